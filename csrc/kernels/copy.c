@@ -1,0 +1,81 @@
+/* Copies between layouts and dtypes. */
+#include "kernels/kernels.h"
+#include "simd/vec.h"
+
+#if REAL_BITS == 32
+typedef double other_real;
+#else
+typedef float other_real;
+#endif
+
+typedef other_real other_vec __attribute__((vector_size(LANES * sizeof(other_real))));
+
+INLINE void copy_line(const char *from, ptrdiff_t from_stride, char *to, ptrdiff_t to_stride,
+                      size_t n, bool convert)
+{
+    const ptrdiff_t to_size = convert ? sizeof(other_real) : sizeof(real);
+    if (from_stride == sizeof(real) && to_stride == to_size) {
+        for (; n >= LANES; n -= LANES, from += sizeof(vec), to += LANES * to_size) {
+            vec values;
+            memcpy(&values, from, sizeof values);
+            other_vec converted = __builtin_convertvector(values, other_vec);
+            memcpy(to, convert ? (void *)&converted : (void *)&values, LANES * to_size);
+        }
+    }
+    _Pragma("GCC unroll 4")
+    for (size_t i = 0; i < n; i++) {
+        real value;
+        memcpy(&value, from + (ptrdiff_t)i * from_stride, sizeof value);
+        other_real converted = value;
+        memcpy(to + (ptrdiff_t)i * to_stride, convert ? (void *)&converted : (void *)&value,
+               to_size);
+    }
+}
+
+static size_t distance(ptrdiff_t stride) { return stride < 0 ? -stride : stride; }
+
+static ftf_view transposed(ftf_view view)
+{
+    return (ftf_view){view.data, view.dtype, view.column_stride, view.row_stride};
+}
+
+INLINE void copy_rows(ftf_view from, ftf_view to, size_t n_rows, size_t n_columns, bool convert)
+{
+    for (size_t row = 0; row < n_rows; row++)
+        copy_line(ftf_row(&from, row), from.column_stride, ftf_row(&to, row), to.column_stride,
+                  n_columns, convert);
+}
+
+/* The rows that follow will be wanted next, and there are too many columns for the hardware to
+ * follow each as a stream. */
+static void prefetch_next_rows(const ftf_view *from, size_t n_rows, size_t n_columns)
+{
+    const size_t size = n_rows * sizeof(real), line = 64;
+    for (size_t column = 0; column < n_columns; column++)
+        for (size_t offset = 0; offset < size; offset += line)
+            __builtin_prefetch(
+                (void *)((uintptr_t)ftf_view_from(from, n_rows, column).data + offset), 0, 2);
+}
+
+void KERNEL(copy)(const ftf_view *source, const ftf_view *target, size_t n_rows, size_t n_columns)
+{
+    ftf_view from = *source, to = *target;
+    bool column_major = distance(from.row_stride) < distance(from.column_stride);
+    if (from.row_stride == from.column_stride * (ptrdiff_t)n_columns &&
+        to.row_stride == to.column_stride * (ptrdiff_t)n_columns) {
+        n_columns *= n_rows;
+        n_rows = 1;
+    } else if (n_rows > 1 && (column_major || n_columns == 1)) {
+        if (from.row_stride == sizeof(real) && n_columns > 1)
+            prefetch_next_rows(&from, n_rows, n_columns);
+        from = transposed(from);
+        to = transposed(to);
+        size_t n_lines = n_columns;
+        n_columns = n_rows;
+        n_rows = n_lines;
+    }
+    if (from.dtype == to.dtype)
+        copy_rows(from, to, n_rows, n_columns, false);
+    else
+        copy_rows(from, to, n_rows, n_columns, true);
+}

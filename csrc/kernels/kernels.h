@@ -1,0 +1,109 @@
+/* What one kernel set offers for one dtype. Kernels neither allocate nor fail, and a `void *`
+ * points at that dtype. */
+#pragma once
+
+#include "kernels/view.h"
+
+/* ---- Output functions ---- */
+
+enum {
+#define OUTPUT(name, ...) FTF_OUTPUT_##name,
+#define FAN_IN(name, ...) FTF_OUTPUT_##name,
+#define LAYER(...)
+#include "catalogue.def"
+    FTF_N_ELEMENTWISE_OUTPUTS
+};
+
+/* `count` increasing thresholds and one more level. */
+typedef struct {
+    size_t count;
+    const void *thresholds, *levels;
+} ftf_steps;
+
+#define FTF_MAX_PARAMETERS 2
+
+typedef struct {
+    double scalars[FTF_MAX_PARAMETERS];
+    ftf_steps steps;
+} ftf_parameters;
+
+/* y may be x. `stream` writes y past the cache. */
+typedef void ftf_map_kernel(const ftf_parameters *parameters, const void *x, void *y, size_t n,
+                            bool stream);
+
+typedef struct {
+    ftf_map_kernel *value, *derivative;
+} ftf_output_kernels;
+
+/* y may be x. */
+typedef void ftf_softmax_kernel(const ftf_view *x, const ftf_view *y, size_t n_rows,
+                                size_t n_columns);
+
+/* Replaces a softmax f by f * (g - sum(f * g)). */
+typedef void ftf_softmax_gradient_kernel(const ftf_view *g, const ftf_view *f, size_t n_rows,
+                                         size_t n_columns);
+
+/* ---- Tiles: see tile.h ---- */
+
+/* Results add up their features in blocks of this many. Every panel's width divides it. */
+#define FTF_FEATURE_BLOCK ((size_t)256)
+
+/* Blocks of rows are best a multiple of this. */
+#define FTF_TILE_ROWS ((size_t)6)
+
+typedef struct {
+    size_t n_units, n_features;
+    bool lanes_over_features;
+    size_t size; /* bytes */
+    void *values;
+} ftf_packed;
+
+/* Column 0 of x is `first_feature` and column 0 of y is `first_unit`; both are multiples of
+ * FTF_FEATURE_BLOCK. A job that starts past feature 0 goes on from what y holds. */
+typedef struct {
+    const ftf_packed *packed;
+    const ftf_view *x, *y;
+    size_t n_rows, first_feature, n_features, first_unit, n_units;
+} ftf_tile_job;
+
+typedef struct {
+    /* Chooses the layout. The caller then points `values` at `size` bytes aligned to 64. */
+    ftf_packed (*plan)(size_t n_units, size_t n_features);
+    /* Each plane is a (n_units, n_features) matrix, and each unit's result begins at its start. */
+    void (*pack)(const ftf_packed *packed, const ftf_view *planes, const void *starts);
+    void (*run)(const ftf_tile_job *job);
+} ftf_tile_kernels;
+
+/* ---- Rows ---- */
+
+/* Any strides and alignment. `from` has the kernel's dtype and `to` has either. */
+typedef void ftf_copy_kernel(const ftf_view *from, const ftf_view *to, size_t n_rows,
+                             size_t n_columns);
+
+/* clip((x - center) * factor + shift, low, high), with one center, factor and shift a column. */
+typedef struct {
+    const void *center, *factor, *shift;
+    double low, high;
+} ftf_scaling;
+
+typedef void ftf_scale_kernel(const ftf_scaling *scaling, const ftf_view *x, const ftf_view *y,
+                              size_t n_rows, size_t n_columns);
+
+/* The first row with a NaN or an infinity, or n_rows. */
+typedef size_t ftf_find_kernel(const ftf_view *x, size_t n_rows, size_t n_columns);
+
+/* Each row's first largest column. x holds no NaN. */
+typedef void ftf_argmax_kernel(const ftf_view *x, int64_t *columns, size_t n_rows,
+                               size_t n_columns);
+
+typedef struct {
+    size_t lanes;
+    const ftf_output_kernels *outputs;
+    ftf_softmax_kernel *softmax;
+    ftf_softmax_gradient_kernel *softmax_gradient;
+    const ftf_tile_kernels *dot;
+    ftf_copy_kernel *copy;
+    ftf_scale_kernel *scale;
+    ftf_find_kernel *find_non_finite;
+    ftf_argmax_kernel *argmax;
+} ftf_kernels;

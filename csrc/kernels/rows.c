@@ -1,0 +1,73 @@
+/* The light work on rows before and after the layers. */
+#include "kernels/kernels.h"
+#include "simd/vec.h"
+
+void KERNEL(scale)(const ftf_scaling *scaling, const ftf_view *x, const ftf_view *y, size_t n_rows,
+                   size_t n_columns)
+{
+    const real *centers = scaling->center, *factors = scaling->factor, *shifts = scaling->shift;
+    const real low = scaling->low, high = scaling->high;
+    const ftf_view from = *x, to = *y;
+    for (size_t i = 0; i < n_columns; i += LANES) {
+        const size_t count = n_columns - i;
+        const vec center = v_load_upto(centers + i, count, 0);
+        const vec factor = v_load_upto(factors + i, count, 0);
+        const vec shift = v_load_upto(shifts + i, count, 0);
+        for (size_t row = 0; row < n_rows; row++) {
+            vec value = v_load_upto((const real *)ftf_row(&from, row) + i, count, 0);
+            /* Not fused, so that it rounds as the scalers it stands in for do. */
+            value = v_clamp((value - center) * factor + shift, low, high);
+            v_store_upto((real *)ftf_row(&to, row) + i, value, count);
+        }
+    }
+}
+
+INLINE bool all_finite(const real *x, size_t n)
+{
+    vec_bits seen = {0};
+    for (size_t i = 0; i < n; i += LANES) {
+        vec value = v_load_upto(x + i, n - i, 0);
+        seen |= (vec_bits)(value - value);
+    }
+    return !v_any(v_is_nan((vec)seen));
+}
+
+size_t KERNEL(find_non_finite)(const ftf_view *x, size_t n_rows, size_t n_columns)
+{
+    if (ftf_rows_adjoin(x, n_columns) && all_finite(ftf_row(x, 0), n_rows * n_columns))
+        return n_rows;
+    size_t row = 0;
+    while (row < n_rows && all_finite(ftf_row(x, row), n_columns))
+        row++;
+    return row;
+}
+
+static size_t argmax_short(const real *x, size_t n)
+{
+    size_t best = 0;
+    real largest = x[0];
+    for (size_t i = 1; i < n; i++) {
+        /* Arithmetic, since a branch on the winner cannot be predicted. */
+        best += (i - best) & -(size_t)(x[i] > largest);
+        largest = x[i] > largest ? x[i] : largest;
+    }
+    return best;
+}
+
+static size_t argmax_long(const real *x, size_t n)
+{
+    vec largest = v_splat(-INFINITY);
+    for (size_t i = 0; i < n; i += LANES)
+        largest = v_at_least(largest, v_load_upto(x + i, n - i, -INFINITY));
+    largest = v_splat(v_largest(largest));
+    size_t i = 0;
+    while (i + LANES < n && !v_any(v_less_equal(largest, v_load(x + i))))
+        i += LANES;
+    return i + argmax_short(x + i, ftf_min(LANES, n - i));
+}
+
+void KERNEL(argmax)(const ftf_view *x, int64_t *columns, size_t n_rows, size_t n_columns)
+{
+    for (size_t row = 0; row < n_rows; row++)
+        columns[row] = (n_columns <= 32 ? argmax_short : argmax_long)(ftf_row(x, row), n_columns);
+}

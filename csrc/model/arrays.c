@@ -1,0 +1,108 @@
+#include "model/arrays.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+size_t ftf_array_size(const ftf_array *array)
+{
+    size_t size = 1;
+    for (size_t axis = 0; axis < array->n_dimensions; axis++)
+        size *= array->shape[axis];
+    return size;
+}
+
+const ftf_array *ftf_array_named(ftf_arrays arrays, const char *name)
+{
+    for (size_t i = 0; i < arrays.count; i++)
+        if (strcmp(arrays.items[i].name, name) == 0)
+            return &arrays.items[i];
+    return NULL;
+}
+
+static ftf_status refuse_name(const char *owner, const char *name, const ftf_array_spec *specs,
+                              size_t n_specs, ftf_error *error)
+{
+    char names[128] = "none";
+    for (size_t i = 0, length = 0; i < n_specs && length < sizeof names; i++)
+        length +=
+            snprintf(names + length, sizeof names - length, "%s%s", i ? ", " : "", specs[i].name);
+    return ftf_fail(error, FTF_UNKNOWN_PARAMETER, "%s has no parameter '%.40s'; it takes %s", owner, name, names);
+}
+
+ftf_status ftf_check_names(const char *owner, ftf_arrays arrays, const ftf_array_spec *specs,
+                           size_t n_specs, ftf_error *error)
+{
+    for (size_t i = 0; i < arrays.count; i++) {
+        size_t match = 0;
+        while (match < n_specs && strcmp(specs[match].name, arrays.items[i].name) != 0)
+            match++;
+        if (match == n_specs)
+            return refuse_name(owner, arrays.items[i].name, specs, n_specs, error);
+    }
+    return FTF_OK;
+}
+
+ftf_status ftf_check_range(const ftf_array_spec *spec, double value, ftf_error *error)
+{
+    if (!isfinite(value))
+        return FTF_REFUSE(error, "%s must be finite, got %g", spec->name, value);
+    if (spec->range == FTF_POSITIVE && value <= 0)
+        return FTF_REFUSE(error, "%s must be positive, got %g", spec->name, value);
+    if (spec->range == FTF_FRACTION && (value <= 0 || value >= 1))
+        return FTF_REFUSE(error, "%s must be above 0 and below 1, got %g", spec->name, value);
+    return FTF_OK;
+}
+
+typedef struct {
+    char text[64];
+} shape_text;
+
+static shape_text describe_shape(const ftf_array *array)
+{
+    shape_text shape;
+    const char *format = array->n_dimensions == 1 ? "(%zu,)" : "(%zu, %zu)";
+    snprintf(shape.text, sizeof shape.text, format, array->shape[0], array->shape[1]);
+    return shape;
+}
+
+static bool same_shape(const ftf_array *a, const ftf_array *b)
+{
+    return a->n_dimensions == b->n_dimensions &&
+           memcmp(a->shape, b->shape, a->n_dimensions * sizeof *a->shape) == 0;
+}
+
+ftf_status ftf_array_adopt(const ftf_array_spec *spec, ftf_arrays arrays, ftf_dtype dtype,
+                           size_t n_units, size_t n_features, ftf_array *copy, ftf_error *error)
+{
+    size_t n_dimensions = spec->extent == FTF_PER_UNIT_AND_FEATURE ? 2 : 1;
+    size_t length = spec->extent == FTF_PER_FEATURE ? n_features : n_units;
+    *copy = (ftf_array){spec->name, NULL, dtype, n_dimensions, {length, n_features}};
+
+    const ftf_array fallback = {.data = &spec->default_value, .dtype = FTF_FLOAT64};
+    const ftf_array *given = ftf_array_named(arrays, spec->name);
+    if (!given && spec->need == FTF_REQUIRED)
+        return FTF_REFUSE(error, "%s is required", spec->name);
+    if (!given)
+        given = &fallback;
+    if (given->n_dimensions > 0 && !same_shape(given, copy))
+        return FTF_REFUSE(error, "%s must be a scalar or have shape %s, got %s", spec->name,
+                          describe_shape(copy).text, describe_shape(given).text);
+
+    size_t size = ftf_array_size(copy);
+    void *data = malloc(size * ftf_item_size(dtype));
+    if (!(copy->data = data))
+        return FTF_OUT_OF_MEMORY;
+    for (size_t i = 0; i < size; i++) {
+        double value = ftf_read(given->data, given->dtype, given->n_dimensions ? i : 0);
+        ftf_write(data, dtype, i, value);
+        if (ftf_check_range(spec, ftf_read(data, dtype, i), error) != FTF_OK) {
+            FTF_TRY(ftf_check_range(spec, value, error));
+            return FTF_REFUSE(error, "%s holds %g, which float32 cannot", spec->name, value);
+        }
+    }
+    return FTF_OK;
+}
+
+void ftf_array_free(ftf_array *array) { free((void *)array->data); }

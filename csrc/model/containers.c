@@ -1,0 +1,156 @@
+#include "model/containers.h"
+
+#include "model/layer.h"
+
+typedef struct {
+    ftf_stage stage;
+    size_t buffer_sizes[2]; /* per row; a sequence's results alternate between two buffers */
+    size_t n_children;
+    ftf_stage *children[];
+} container;
+
+/* How many children the step at `index` runs: two if they are layers that pair up. */
+static size_t step_length(const container *self, size_t index)
+{
+    ftf_stage *const *children = self->children + index;
+    return index + 1 < self->n_children && ftf_layers_pair_up(children[0], children[1]) ? 2 : 1;
+}
+
+static void forward_sequence(const ftf_stage *stage, const ftf_view *x, const ftf_view *y,
+                             ftf_pass pass)
+{
+    const container *self = (const container *)stage;
+    char *const buffers[2] = {pass.scratch, pass.scratch + pass.n_rows * self->buffer_sizes[0]};
+    pass.scratch = buffers[1] + pass.n_rows * self->buffer_sizes[1];
+    const bool omits_last_output = pass.omits_last_output;
+
+    ftf_view results[2];
+    for (size_t index = 0, turn = 0; index < self->n_children; turn ^= 1) {
+        const ftf_stage *first = self->children[index];
+        const size_t length = step_length(self, index);
+        index += length;
+        const ftf_stage *last = self->children[index - 1];
+        const bool ends = index == self->n_children;
+        results[turn] =
+            ftf_dense_view(buffers[turn], ftf_stage_result_dtype(last, x->dtype), last->n_outputs);
+        const ftf_view *result = ends ? y : &results[turn];
+        pass.omits_last_output = ends && omits_last_output;
+        if (length == 2)
+            ftf_layer_pair_forward(first, last, x, result, pass);
+        else
+            first->forward(first, x, result, pass);
+        x = result;
+    }
+}
+
+static void forward_concat(const ftf_stage *stage, const ftf_view *x, const ftf_view *y,
+                           ftf_pass pass)
+{
+    const container *self = (const container *)stage;
+    for (size_t i = 0, column = 0; i < self->n_children; i++) {
+        const ftf_stage *child = self->children[i];
+        const ftf_view part = ftf_view_from(y, 0, column);
+        child->forward(child, x, &part, pass);
+        column += child->n_outputs;
+    }
+}
+
+static ftf_status build_sequence(container *self, ftf_error *error)
+{
+    ftf_stage *stage = &self->stage, *const *children = self->children;
+    for (size_t i = 1; i < self->n_children; i++)
+        if (children[i]->n_inputs != children[i - 1]->n_outputs)
+            return FTF_REFUSE(error, "stage %zu takes %zu inputs, but stage %zu gives %zu outputs",
+                              i, children[i]->n_inputs, i - 1, children[i - 1]->n_outputs);
+
+    size_t step_scratch = 0;
+    for (size_t index = 0, turn = 0; index < self->n_children; turn ^= 1) {
+        const ftf_stage *first = children[index];
+        const size_t length = step_length(self, index);
+        step_scratch = ftf_max(step_scratch, length == 2 ? ftf_layer_pair_scratch(first)
+                                                         : first->scratch_per_row);
+        index += length;
+        const ftf_stage *last = children[index - 1];
+        size_t size = ftf_scratch_size(last->n_outputs, ftf_stage_result_dtype(last, FTF_FLOAT64));
+        if (index < self->n_children)
+            self->buffer_sizes[turn] = ftf_max(self->buffer_sizes[turn], size);
+    }
+    stage->forward = forward_sequence;
+    stage->n_outputs = children[self->n_children - 1]->n_outputs;
+    stage->scratch_per_row = self->buffer_sizes[0] + self->buffer_sizes[1] + step_scratch;
+    return FTF_OK;
+}
+
+static ftf_status build_concat(container *self, ftf_error *error)
+{
+    ftf_stage *stage = &self->stage;
+    for (size_t i = 0; i < self->n_children; i++) {
+        const ftf_stage *child = self->children[i];
+        if (child->n_inputs != stage->n_inputs)
+            return FTF_REFUSE(error, "stage %zu takes %zu inputs, but stage 0 takes %zu", i,
+                              child->n_inputs, stage->n_inputs);
+        stage->n_outputs += child->n_outputs;
+        stage->scratch_per_row = ftf_max(stage->scratch_per_row, child->scratch_per_row);
+    }
+    if (stage->n_outputs > FTF_MAX_WIDTH)
+        return FTF_REFUSE(error, "the stages give more than %zu outputs", FTF_MAX_WIDTH);
+    stage->forward = forward_concat;
+    return FTF_OK;
+}
+
+static ftf_status adopt_children(container *self, ftf_stage *const *children, size_t n_children,
+                                 ftf_error *error)
+{
+    ftf_stage *stage = &self->stage;
+    for (size_t i = 0; i < n_children; i++) {
+        const ftf_stage *child = self->children[self->n_children++] = ftf_stage_retain(children[i]);
+        if (child->has_dtype) {
+            if (stage->has_dtype && stage->dtype != child->dtype)
+                return FTF_REFUSE(error, "stage %zu is %s, but an earlier one is not; convert one",
+                                  i, child->dtype == FTF_FLOAT32 ? "float32" : "float64");
+            stage->has_dtype = true;
+            stage->dtype = child->dtype;
+        }
+        stage->depth = ftf_max(stage->depth, child->depth + 1);
+        stage->n_stages += child->n_stages;
+        stage->weight_bytes += child->weight_bytes;
+        stage->nanoseconds_per_row += child->nanoseconds_per_row;
+    }
+    if (stage->depth > FTF_MAX_DEPTH || stage->n_stages > FTF_MAX_STAGES)
+        return FTF_REFUSE(error, "a network holds at most %zu stages, nested at most %d deep",
+                          FTF_MAX_STAGES, FTF_MAX_DEPTH);
+    stage->isa = children[0]->isa;
+    stage->n_inputs = children[0]->n_inputs;
+    return FTF_OK;
+}
+
+static void destroy(ftf_stage *stage)
+{
+    container *self = (container *)stage;
+    for (size_t i = 0; i < self->n_children; i++)
+        ftf_stage_release(self->children[i]);
+}
+
+static ftf_status create(ftf_status (*build)(container *, ftf_error *), ftf_stage *const *children,
+                         size_t n_children, ftf_stage **result, ftf_error *error)
+{
+    if (n_children == 0)
+        return FTF_REFUSE(error, "at least one stage is needed");
+    container *self = ftf_stage_allocate(sizeof *self + n_children * sizeof *children, destroy);
+    if (!self)
+        return FTF_OUT_OF_MEMORY;
+    ftf_status status = adopt_children(self, children, n_children, error);
+    return ftf_stage_finish(&self->stage, status == FTF_OK ? build(self, error) : status, result);
+}
+
+ftf_status ftf_sequence_create(ftf_stage *const *children, size_t n_children, ftf_stage **sequence,
+                               ftf_error *error)
+{
+    return create(build_sequence, children, n_children, sequence, error);
+}
+
+ftf_status ftf_concat_create(ftf_stage *const *children, size_t n_children, ftf_stage **concat,
+                             ftf_error *error)
+{
+    return create(build_concat, children, n_children, concat, error);
+}

@@ -1,0 +1,37 @@
+#include "model/stage.h"
+
+#include <stdlib.h>
+
+void *ftf_stage_allocate(size_t size, void (*destroy)(ftf_stage *stage))
+{
+    ftf_stage *stage = calloc(1, size);
+    if (stage) {
+        stage->destroy = destroy;
+        stage->references = 1;
+        stage->n_stages = 1;
+    }
+    return stage;
+}
+
+ftf_status ftf_stage_finish(ftf_stage *stage, ftf_status status, ftf_stage **result)
+{
+    if (status == FTF_OK)
+        *result = stage;
+    else
+        ftf_stage_release(stage);
+    return status;
+}
+
+ftf_stage *ftf_stage_retain(ftf_stage *stage)
+{
+    stage->references++;
+    return stage;
+}
+
+void ftf_stage_release(ftf_stage *stage)
+{
+    if (stage && --stage->references == 0) {
+        stage->destroy(stage);
+        free(stage);
+    }
+}

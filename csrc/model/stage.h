@@ -1,0 +1,82 @@
+/* A node of a network's tree. Stages are immutable and counted, so networks can share them. */
+#pragma once
+
+#include "model/arrays.h"
+#include "runtime/dispatch.h"
+#include "runtime/memory.h"
+
+#include <stdatomic.h>
+
+/* Far above real use; they keep sizes from overflowing and recursion shallow. */
+#define FTF_MAX_WIDTH ((size_t)1 << 28)
+#define FTF_MAX_DEPTH 64
+#define FTF_MAX_STAGES ((size_t)1 << 20)
+
+/* One block of rows on its way through a stage. Passed by value, so that scratch memory which a
+ * stage takes is free again when it returns. */
+typedef struct {
+    char *scratch;
+    uint32_t n_rows;
+    bool omits_last_output; /* stop at the last layer's activation: a classifier's scores */
+} ftf_pass;
+
+typedef struct ftf_stage ftf_stage;
+
+struct ftf_stage {
+    /* x and y have plain rows and do not overlap. x has either dtype; so has y, unless the stage
+     * has a dtype of its own. */
+    void (*forward)(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass);
+    void (*destroy)(ftf_stage *stage);
+    atomic_size_t references;
+    const ftf_isa *isa;
+
+    size_t n_inputs, n_outputs;
+    bool has_dtype; /* otherwise it computes in the precision of its input */
+    ftf_dtype dtype;
+    size_t n_arrays;
+    const ftf_array *arrays;
+
+    /* For the whole subtree. */
+    size_t depth, n_stages, scratch_per_row, weight_bytes;
+    double nanoseconds_per_row;
+};
+
+ftf_stage *ftf_stage_retain(ftf_stage *stage);
+
+/* Accepts NULL. */
+void ftf_stage_release(ftf_stage *stage);
+
+/* For constructors: zeroed memory of `size` bytes that begins with a stage, with one reference. */
+void *ftf_stage_allocate(size_t size, void (*destroy)(ftf_stage *stage));
+
+/* For constructors: hands over the stage, or releases it if building it failed. */
+ftf_status ftf_stage_finish(ftf_stage *stage, ftf_status status, ftf_stage **result);
+
+static inline ftf_dtype ftf_stage_result_dtype(const ftf_stage *stage, ftf_dtype input)
+{
+    return stage->has_dtype ? stage->dtype : input;
+}
+
+/* What a buffer of this width adds to scratch_per_row. */
+static inline size_t ftf_scratch_size(size_t n_columns, ftf_dtype dtype)
+{
+    return ftf_round_up(n_columns * ftf_item_size(dtype), FTF_ALIGNMENT);
+}
+
+static inline ftf_view ftf_take_scratch(ftf_pass *pass, size_t n_columns, ftf_dtype dtype)
+{
+    ftf_view buffer = ftf_dense_view(pass->scratch, dtype, n_columns);
+    pass->scratch += ftf_scratch_size(pass->n_rows * n_columns, dtype);
+    return buffer;
+}
+
+/* x if it has plain rows of `dtype`, or else a copy in scratch memory that has. */
+static inline ftf_view ftf_plain_input(const ftf_stage *stage, const ftf_view *x, ftf_dtype dtype,
+                                       ftf_pass *pass)
+{
+    if (x->dtype == dtype && ftf_has_plain_rows(x, stage->n_inputs))
+        return *x;
+    ftf_view copy = ftf_take_scratch(pass, stage->n_inputs, dtype);
+    ftf_copy(stage->isa, x, &copy, pass->n_rows, stage->n_inputs);
+    return copy;
+}

@@ -1,0 +1,139 @@
+#include "runtime/parallel.h"
+
+#include "runtime/threads.h"
+#include "simd/fp_state.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <time.h>
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+#define SECONDS_BETWEEN_CANCEL_CHECKS 0.1
+
+typedef struct {
+    const ftf_job *job;
+    ftf_fp_state working_mode;
+    atomic_size_t next_item;
+    atomic_int status, next_thread;
+} shared_job;
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static void work(shared_job *shared, int thread)
+{
+    const ftf_job *job = shared->job;
+    const ftf_fp_state own_mode = ftf_fp_get();
+    const bool watches = thread == 0 && job->cancel;
+    double last_check = watches ? seconds_now() : 0;
+
+    ftf_fp_set(shared->working_mode);
+    while (shared->status == FTF_OK) {
+        size_t first = atomic_fetch_add(&shared->next_item, job->items_per_task);
+        if (first >= job->n_items)
+            break;
+        size_t left = job->n_items - first;
+        size_t count = left < job->items_per_task ? left : job->items_per_task;
+        ftf_status status = job->run(job->context, first, count, thread);
+        if (status != FTF_OK) /* the first failure stands, and only cancelling overrides it */
+            atomic_compare_exchange_strong(&shared->status, &(int){FTF_OK}, status);
+        if (watches && seconds_now() - last_check > SECONDS_BETWEEN_CANCEL_CHECKS) {
+            ftf_fp_set(own_mode);
+            if (job->cancel())
+                shared->status = FTF_CANCELLED;
+            ftf_fp_set(shared->working_mode);
+            last_check = seconds_now();
+        }
+    }
+    ftf_fp_set(own_mode);
+}
+
+#ifdef _OPENMP
+
+static void *work_as_next_thread(void *shared)
+{
+    work(shared, ++((shared_job *)shared)->next_thread);
+    return NULL;
+}
+
+/* GNU OpenMP's pool does not survive a fork, whichever library started it, and entering it then
+ * hangs. So a forked child starts plain threads for each call. */
+static void work_on_new_threads(shared_job *shared)
+{
+    pthread_t threads[FTF_MAX_THREADS];
+    int n_started = 0;
+    while (n_started + 1 < shared->job->n_threads &&
+           pthread_create(&threads[n_started], NULL, work_as_next_thread, shared) == 0)
+        n_started++;
+    work(shared, 0);
+    while (n_started > 0)
+        pthread_join(threads[--n_started], NULL);
+}
+
+#ifdef __clang__
+static void protect_later_forks(void) {}
+#else
+static _Thread_local bool has_pool;
+
+/* A pool that we started would hang any other OpenMP library in the child. */
+static void release_pool(void)
+{
+    if (has_pool && !ftf_in_forked_child())
+        omp_pause_resource_all(omp_pause_soft);
+    has_pool = false;
+}
+
+static void release_pool_at_fork(void) { pthread_atfork(release_pool, NULL, NULL); }
+
+static void protect_later_forks(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, release_pool_at_fork);
+    has_pool = true;
+}
+#endif
+
+static void work_together(shared_job *shared)
+{
+    if (ftf_in_forked_child()) {
+        work_on_new_threads(shared);
+        return;
+    }
+    protect_later_forks();
+#pragma omp parallel num_threads(shared->job->n_threads)
+    work(shared, omp_get_thread_num());
+}
+
+#else
+
+static void work_together(shared_job *shared) { work(shared, 0); }
+
+#endif
+
+ftf_status ftf_parallel_for(const ftf_job *job)
+{
+    const ftf_fp_state own_mode = ftf_fp_get();
+    const ftf_fp_state mode = job->flush_subnormals ? ftf_fp_flushing(own_mode) : own_mode;
+    if (job->n_items == 0)
+        return FTF_OK;
+    if (job->n_items <= job->items_per_task) {
+        if (job->flush_subnormals)
+            ftf_fp_set(mode);
+        ftf_status status = job->run(job->context, 0, job->n_items, 0);
+        ftf_fp_set(own_mode);
+        return status;
+    }
+    shared_job shared = {.job = job, .working_mode = mode};
+    if (job->n_threads == 1)
+        work(&shared, 0);
+    else
+        work_together(&shared);
+    ftf_fp_set(own_mode);
+    return shared.status;
+}

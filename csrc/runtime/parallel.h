@@ -1,0 +1,25 @@
+/* The one parallel-for. */
+#pragma once
+
+#include "fasttf.h"
+
+#include <stdbool.h>
+
+/* Asked on the calling thread, in the caller's floating-point mode, about ten times a second.
+ * Returning true stops the call. May be NULL. */
+typedef bool (*ftf_cancel_hook)(void);
+
+typedef struct {
+    /* Does items [first, first + count). `thread` is below n_threads. A failure stops the job,
+     * though ranges before the one that failed still finish. */
+    ftf_status (*run)(void *context, size_t first, size_t count, int thread);
+    void *context;
+    size_t n_items, items_per_task;
+    int n_threads;
+    bool flush_subnormals;
+    ftf_cancel_hook cancel;
+} ftf_job;
+
+/* Hands out ranges in order and on demand, so that a thread on a busy core holds no one up. Every
+ * thread works in the caller's floating-point mode and leaves with the mode and flags it had. */
+ftf_status ftf_parallel_for(const ftf_job *job);

@@ -1,0 +1,23 @@
+/* How many threads a call may use. */
+#pragma once
+
+#include <stdbool.h>
+
+#define FTF_MAX_THREADS 1024
+
+bool ftf_has_openmp(void);
+
+/* For the whole process, over the environment; 0 goes back to the environment. */
+void ftf_set_num_threads(int n_threads);
+
+/* The number set, or else the least of OpenMP's limit, the affinity mask and the cgroup quota. */
+int ftf_max_threads(void);
+
+/* How many threads about this much work can keep usefully busy. */
+int ftf_threads_worth(double nanoseconds);
+
+/* That, within ftf_max_threads(). Small calls return 1 without asking the system anything. */
+int ftf_threads_for(double nanoseconds);
+
+/* Whether this process was forked and has not called exec since. */
+bool ftf_in_forked_child(void);

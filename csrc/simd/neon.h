@@ -1,0 +1,49 @@
+/* The primitives of vec.h for AArch64. */
+#pragma once
+
+#include <arm_neon.h>
+
+#if REAL_BITS == 32
+typedef float32x4_t neon_vec;
+#define NEON(name) name##_f32
+#else
+typedef float64x2_t neon_vec;
+#define NEON(name) name##_f64
+#endif
+
+#define HAS_FMA 1
+#define VECTOR_REGISTERS 32
+
+typedef vec_bits mask;
+
+INLINE vec v_splat(real value) { return (vec)NEON(vdupq_n)(value); }
+INLINE vec v_sqrt(vec x) { return (vec)NEON(vsqrtq)((neon_vec)x); }
+
+/* Arm cores notice runs of whole-line stores and bypass the cache unasked. */
+INLINE void v_stream(real *aligned, vec v) { NEON(vst1q)(aligned, (neon_vec)v); }
+INLINE void v_stream_fence(void) {}
+
+INLINE vec v_at_most(vec x, vec bound) { return (vec)NEON(vminq)((neon_vec)x, (neon_vec)bound); }
+INLINE vec v_at_least(vec x, vec bound) { return (vec)NEON(vmaxq)((neon_vec)x, (neon_vec)bound); }
+
+INLINE vec v_fma(vec a, vec b, vec c)
+{
+    return (vec)NEON(vfmaq)((neon_vec)c, (neon_vec)a, (neon_vec)b);
+}
+
+INLINE vec v_fnma(vec a, vec b, vec c)
+{
+    return (vec)NEON(vfmsq)((neon_vec)c, (neon_vec)a, (neon_vec)b);
+}
+
+INLINE mask v_less(vec a, vec b) { return (mask)(a < b); }
+INLINE mask v_less_equal(vec a, vec b) { return (mask)(a <= b); }
+INLINE mask v_is_nan(vec x) { return (mask)(x != x); }
+INLINE bool v_any(mask where) { return vmaxvq_u32((uint32x4_t)where) != 0; }
+
+INLINE vec v_select(mask where, vec yes, vec no)
+{
+    return (vec)((where & (vec_bits)yes) | (~where & (vec_bits)no));
+}
+
+#include "simd/lanewise.h"

@@ -1,0 +1,98 @@
+/* One vector of `real`, for the instruction set and dtype that the build selects with
+ * FTF_ISA, FTF_VECTOR_BITS and REAL_BITS. Arithmetic uses the compiler's vector operators.
+ *
+ * The build turns contraction off and formulas call v_fma, so a value's bits cannot depend on
+ * which loop the compiler inlined it into. */
+#pragma once
+
+#include <float.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNUSED __attribute__((unused))
+#define UNROLLED _Pragma("GCC unroll 32")
+
+#if REAL_BITS == 32
+typedef float real;
+typedef uint32_t real_bits;
+#define BY_DTYPE(f32, f64) (f32)
+#else
+typedef double real;
+typedef uint64_t real_bits;
+#define BY_DTYPE(f32, f64) (f64)
+#endif
+
+#define REAL_MAX BY_DTYPE(FLT_MAX, DBL_MAX)
+#define REAL_MIN BY_DTYPE(FLT_MIN, DBL_MIN)
+#define FRACTION_BITS BY_DTYPE(23, 52)
+#define EXPONENT_BIAS BY_DTYPE(127, 1023)
+#define LANES ((size_t)FTF_VECTOR_BITS / REAL_BITS)
+
+#define KERNEL_NAME_(name, bits, isa) ftf_##name##_f##bits##_##isa
+#define KERNEL_NAME(name, bits, isa) KERNEL_NAME_(name, bits, isa)
+#define KERNEL(name) KERNEL_NAME(name, REAL_BITS, FTF_ISA)
+
+typedef real vec __attribute__((vector_size(FTF_VECTOR_BITS / 8)));
+typedef real_bits vec_bits __attribute__((vector_size(FTF_VECTOR_BITS / 8)));
+
+/* Each header defines `mask`, HAS_FMA, VECTOR_REGISTERS and:
+ *   v_splat, v_sqrt, v_fma (a * b + c), v_fnma (c - a * b), v_stream, v_stream_fence
+ *   v_less, v_less_equal, v_is_nan, v_select, v_any
+ *   v_at_most, v_at_least   bound their first argument and keep its NaN
+ *   v_sum, v_largest        fold the lanes in a fixed order */
+#if defined(__x86_64__)
+#include "simd/x86.h"
+#elif defined(__aarch64__)
+#include "simd/neon.h"
+#else
+#error "fasttf has kernels for x86-64 and AArch64 only"
+#endif
+
+INLINE vec v_load(const real *from)
+{
+    vec v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+INLINE void v_store(real *to, vec v) { memcpy(to, &v, sizeof v); }
+
+/* The first `count` lanes, or all if there are more; no other memory is touched. */
+INLINE vec v_load_upto(const real *from, size_t count, real filler)
+{
+    return count >= LANES ? v_load(from) : v_load_first(from, count, filler);
+}
+
+INLINE void v_store_upto(real *to, vec v, size_t count)
+{
+    if (count >= LANES)
+        v_store(to, v);
+    else
+        v_store_first(to, v, count);
+}
+
+INLINE vec_bits v_sign_bit(void) { return (vec_bits)v_splat(-0.0); }
+INLINE vec v_abs(vec x) { return (vec)((vec_bits)x & ~v_sign_bit()); }
+
+/* -x where `sign` is negative. */
+INLINE vec v_flip_sign(vec x, vec sign)
+{
+    return (vec)((vec_bits)x ^ ((vec_bits)sign & v_sign_bit()));
+}
+
+INLINE vec v_clamp(vec x, real low, real high)
+{
+    return v_at_least(v_at_most(x, v_splat(high)), v_splat(low));
+}
+
+/* `value`, but NaN wherever x is. */
+INLINE vec v_keep_nan(vec value, vec x) { return v_select(v_is_nan(x), x, value); }
+
+#ifndef HAS_FINE_ESTIMATES
+INLINE vec v_divide_normal(vec numerator, vec denominator) { return numerator / denominator; }
+INLINE vec v_sqrt_normal(vec x) { return v_sqrt(x); }
+#endif

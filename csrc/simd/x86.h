@@ -1,0 +1,120 @@
+/* The primitives of vec.h for SSE2, AVX2 with FMA, and AVX-512. */
+#pragma once
+
+#include <immintrin.h>
+
+#if FTF_VECTOR_BITS == 512
+#define X86_WIDTH(name) _mm512_##name
+#elif FTF_VECTOR_BITS == 256
+#define X86_WIDTH(name) _mm256_##name
+#else
+#define X86_WIDTH(name) _mm_##name
+#endif
+
+#if REAL_BITS == 32
+#define X86(name) X86_WIDTH(name##_ps)
+#define X86_MASK(name) X86_WIDTH(name##_ps_mask)
+#else
+#define X86(name) X86_WIDTH(name##_pd)
+#define X86_MASK(name) X86_WIDTH(name##_pd_mask)
+#endif
+
+#define HAS_FMA (FTF_VECTOR_BITS > 128)
+#define VECTOR_REGISTERS (FTF_VECTOR_BITS == 512 ? 32 : 16)
+
+INLINE vec v_splat(real value) { return X86(set1)(value); }
+INLINE vec v_sqrt(vec x) { return X86(sqrt)(x); }
+INLINE void v_stream(real *aligned, vec v) { X86(stream)(aligned, v); }
+INLINE void v_stream_fence(void) { _mm_sfence(); }
+
+/* These instructions return their second operand when either is NaN. */
+INLINE vec v_at_most(vec x, vec bound) { return X86(min)(bound, x); }
+INLINE vec v_at_least(vec x, vec bound) { return X86(max)(bound, x); }
+
+#if HAS_FMA
+INLINE vec v_fma(vec a, vec b, vec c) { return X86(fmadd)(a, b, c); }
+INLINE vec v_fnma(vec a, vec b, vec c) { return X86(fnmadd)(a, b, c); }
+#else
+INLINE vec v_fma(vec a, vec b, vec c) { return a * b + c; }
+INLINE vec v_fnma(vec a, vec b, vec c) { return c - a * b; }
+#endif
+
+#if FTF_VECTOR_BITS == 512
+
+#if REAL_BITS == 32
+typedef __mmask16 mask;
+#else
+typedef __mmask8 mask;
+#endif
+
+INLINE mask v_less(vec a, vec b) { return X86_MASK(cmp)(a, b, _CMP_LT_OQ); }
+INLINE mask v_less_equal(vec a, vec b) { return X86_MASK(cmp)(a, b, _CMP_LE_OQ); }
+INLINE mask v_is_nan(vec x) { return X86_MASK(cmp)(x, x, _CMP_UNORD_Q); }
+INLINE vec v_select(mask where, vec yes, vec no) { return X86(mask_blend)(where, no, yes); }
+INLINE bool v_any(mask where) { return where != 0; }
+INLINE real v_sum(vec x) { return X86(reduce_add)(x); }
+INLINE real v_largest(vec x) { return X86(reduce_max)(x); }
+
+INLINE mask first_lanes(size_t count) { return (mask)((1u << count) - 1); }
+
+INLINE vec v_load_first(const real *from, size_t count, real filler)
+{
+    return X86(mask_loadu)(v_splat(filler), first_lanes(count), from);
+}
+
+INLINE void v_store_first(real *to, vec v, size_t count)
+{
+    X86(mask_storeu)(to, first_lanes(count), v);
+}
+
+#define HAS_LDEXP
+INLINE vec v_ldexp(vec x, vec exponent) { return X86(scalef)(x, exponent); }
+
+#if REAL_BITS == 32
+/* One correction takes a 14-bit estimate to 0.57 ULP, in less time than the divider needs.
+ * Denominators, radicands and their reciprocals must be normal numbers. */
+#define HAS_FINE_ESTIMATES
+
+INLINE vec v_divide_normal(vec numerator, vec denominator)
+{
+    vec reciprocal = X86(rcp14)(denominator);
+    vec quotient = numerator * reciprocal;
+    return v_fnma(X86(fmsub)(quotient, denominator, numerator), reciprocal, quotient);
+}
+
+INLINE vec v_sqrt_normal(vec x)
+{
+    vec reciprocal = X86(rsqrt14)(x);
+    vec root = x * reciprocal;
+    return v_fma(v_fnma(root, root, x), reciprocal * v_splat(0.5), root);
+}
+#endif
+
+#else /* SSE2 and AVX2 keep masks in vectors. */
+
+typedef vec_bits mask;
+
+INLINE mask v_less(vec a, vec b) { return (mask)(a < b); }
+INLINE mask v_less_equal(vec a, vec b) { return (mask)(a <= b); }
+INLINE mask v_is_nan(vec x) { return (mask)(x != x); }
+INLINE bool v_any(mask where) { return X86(movemask)((vec)where) != 0; }
+
+#if FTF_VECTOR_BITS == 256
+INLINE vec v_select(mask where, vec yes, vec no) { return X86(blendv)(no, yes, (vec)where); }
+
+INLINE vec v_load_first(const real *from, size_t count, real filler)
+{
+    static const real lane_numbers[8] = {0, 1, 2, 3, 4, 5, 6, 7};
+    mask wanted = v_less(X86(loadu)(lane_numbers), v_splat((real)(int)count));
+    return v_select(wanted, X86(maskload)(from, (__m256i)wanted), v_splat(filler));
+}
+#else
+INLINE vec v_select(mask where, vec yes, vec no)
+{
+    return (vec)((where & (vec_bits)yes) | (~where & (vec_bits)no));
+}
+#endif
+
+#include "simd/lanewise.h"
+
+#endif

@@ -1,0 +1,5 @@
+import sys
+
+from fasttf.cli import main
+
+sys.exit(main())

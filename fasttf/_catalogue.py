@@ -1,0 +1,62 @@
+"""The catalogue as records."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeVar
+
+from fasttf._core import engine
+
+Kind = TypeVar("Kind")
+
+
+class OutputKind(NamedTuple):
+    name: str
+    equation: str
+    formula: str
+    parameters: dict[str, Any]
+
+
+class LayerKind(NamedTuple):
+    """A kind of layer, with d inputs, in the terms of Duch & Jankowski's Table 1."""
+
+    name: str
+    family: str
+    equation: str
+    """Its number in the survey, or in McCaughan, Medler & Dawson if it starts with MMD."""
+    activation: str
+    output: str
+    """The function in fasttf.outputs that follows the activation."""
+    arrays: Mapping[str, float | None]
+    """The trainable arrays and their defaults; None marks a required one."""
+    options: Mapping[str, Any]
+    """Fixed values shared by the whole layer, and their defaults."""
+    parameter_count: str
+    """Per unit."""
+    reach: str
+    """L if it tends to 0 far away in every direction, NL if not."""
+    separable: str
+    symmetry: str
+    """S symmetric, A antisymmetric up to an offset, N neither."""
+    source: str
+    """ "table 1", "papers" if it is elsewhere in them, or "imports" if other libraries need it."""
+
+
+def _layer_kind(row: dict[str, Any]) -> LayerKind:
+    options = OUTPUTS[row["output"]].parameters if row.pop("takes_output_parameters") else {}
+    arrays = row.pop("arrays")
+    return LayerKind(**row, arrays=MappingProxyType(arrays), options=MappingProxyType(options))
+
+
+OUTPUTS = {row["name"]: OutputKind(**row) for row in engine.output_rows()}
+LAYERS = {row["name"]: _layer_kind(row) for row in engine.layer_rows()}
+
+
+def catalogue() -> list[LayerKind]:
+    """Every kind of layer."""
+    return list(LAYERS.values())
+
+
+def look_up(kinds: Mapping[str, Kind], name: str, what: str) -> Kind:
+    if not isinstance(name, str) or name not in kinds:
+        raise ValueError(f"there is no {what} named {name!r}; choose from {', '.join(kinds)}")
+    return kinds[name]

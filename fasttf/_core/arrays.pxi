@@ -1,0 +1,114 @@
+# NumPy arrays as the C library's views and named arrays.
+from cpython.float cimport PyFloat_AS_DOUBLE
+from cpython.unicode cimport PyUnicode_AsUTF8
+
+cdef extern from *:
+    """
+    #define EMPTY_LIKE(array, type) \\
+        PyArray_NewLikeArray(array, NPY_KEEPORDER, PyArray_DescrFromType(type), 0)
+    """
+    object empty_like "EMPTY_LIKE"(cnp.ndarray array, int type_number)
+
+cdef object NDARRAY = np.ndarray
+cdef tuple DTYPES = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+cdef inline int type_number(ftf_dtype dtype) noexcept:
+    return cnp.NPY_FLOAT32 if dtype == FTF_FLOAT32 else cnp.NPY_FLOAT64
+
+
+cdef inline ftf_dtype dtype_of(cnp.ndarray array) noexcept:
+    return FTF_FLOAT32 if cnp.PyArray_TYPE(array) == cnp.NPY_FLOAT32 else FTF_FLOAT64
+
+
+cdef inline bint has_dtype(cnp.ndarray array, ftf_dtype dtype) noexcept:
+    return cnp.PyArray_TYPE(array) == type_number(dtype) and cnp.PyArray_ISNOTSWAPPED(array)
+
+
+cdef inline bint is_float_array(value) noexcept:
+    """Whether the C library can read it as it is."""
+    return type(value) is NDARRAY and has_dtype(<cnp.ndarray>value, dtype_of(<cnp.ndarray>value))
+
+
+cdef inline ftf_view matrix_view(cnp.ndarray matrix) noexcept:
+    return ftf_view(matrix.data, dtype_of(matrix), matrix.strides[0], matrix.strides[1])
+
+
+cdef inline (char *, char *) byte_bounds(cnp.ndarray array) noexcept:
+    cdef char *low = array.data
+    cdef char *high = low + cnp.PyArray_ITEMSIZE(array)
+    cdef Py_ssize_t reach
+    cdef int axis
+    for axis in range(array.ndim):
+        reach = (array.shape[axis] - 1) * array.strides[axis]
+        if reach < 0:
+            low += reach
+        else:
+            high += reach
+    return low, high
+
+
+cdef inline bint may_overlap(cnp.ndarray a, cnp.ndarray b) noexcept:
+    cdef (char *, char *) first = byte_bounds(a), second = byte_bounds(b)
+    return first[0] < second[1] and second[0] < first[1]
+
+
+cdef cnp.ndarray checked_out(out, int n_dimensions, cnp.npy_intp *shape, ftf_dtype dtype):
+    if not cnp.PyArray_Check(out):
+        raise TypeError(f"out must be a NumPy array, got {type(out).__name__}")
+    cdef cnp.ndarray array = <cnp.ndarray>out
+    if array.ndim != n_dimensions or not cnp.PyArray_CompareLists(array.shape, shape, n_dimensions):
+        wanted = tuple([shape[axis] for axis in range(n_dimensions)])
+        raise ValueError(f"out must have shape {wanted}, got {out.shape}")
+    if not has_dtype(array, dtype):
+        raise ValueError(f"out must have dtype {DTYPES[<int>dtype]}, got {out.dtype}")
+    if not cnp.PyArray_ISWRITEABLE(array):
+        raise ValueError("out is read-only")
+    return array
+
+
+cdef enum:
+    MAX_NAMED_ARRAYS = 16
+
+
+cdef struct NamedArrays:
+    ftf_arrays arrays
+    ftf_array items[MAX_NAMED_ARRAYS]
+    double scalars[MAX_NAMED_ARRAYS]
+
+
+cdef int name_arrays(dict values, NamedArrays *named) except -1:
+    """Points into `values`, which holds floats and C-ordered float arrays and must stay alive."""
+    if len(values) > MAX_NAMED_ARRAYS:
+        raise TypeError(f"too many parameters: {', '.join(values)}")
+    cdef size_t count = 0
+    cdef ftf_array *item
+    cdef cnp.ndarray array
+    cdef int axis
+    for name, value in values.items():
+        item = &named.items[count]
+        item.name = PyUnicode_AsUTF8(name)
+        item.shape[0] = item.shape[1] = 0
+        if type(value) is float:
+            named.scalars[count] = PyFloat_AS_DOUBLE(value)
+            item.data, item.dtype, item.n_dimensions = &named.scalars[count], FTF_FLOAT64, 0
+        else:
+            assert is_float_array(value) and cnp.PyArray_ISCARRAY_RO(value)
+            array = <cnp.ndarray>value
+            if array.ndim > FTF_MAX_DIMENSIONS:
+                raise ValueError(f"{name} has too many dimensions: its shape is {value.shape}")
+            item.data, item.dtype, item.n_dimensions = array.data, dtype_of(array), array.ndim
+            for axis in range(array.ndim):
+                item.shape[axis] = array.shape[axis]
+        count += 1
+    named.arrays.items, named.arrays.count = &named.items[0], count
+    return 0
+
+
+cdef cnp.ndarray read_only_view(const ftf_array *array, owner):
+    cdef cnp.ndarray view = cnp.PyArray_SimpleNewFromData(
+        array.n_dimensions, <cnp.npy_intp *>array.shape, type_number(array.dtype),
+        <void *>array.data)
+    cnp.PyArray_CLEARFLAGS(view, cnp.NPY_ARRAY_WRITEABLE)
+    cnp.set_array_base(view, owner)
+    return view

@@ -1,0 +1,185 @@
+# The C declarations that the binding uses; the headers document them.
+from libc.stdint cimport int64_t
+
+
+cdef extern from "runtime/error.h" nogil:
+    ctypedef enum ftf_status:
+        FTF_OK
+        FTF_INVALID_ARGUMENT
+        FTF_OUT_OF_MEMORY
+        FTF_UNSUPPORTED_CPU
+        FTF_CANCELLED
+        FTF_NOT_FINITE
+        FTF_UNKNOWN_PARAMETER
+    ctypedef struct ftf_error:
+        char message[256]
+    const char *ftf_status_text(ftf_status status)
+
+
+cdef extern from "kernels/view.h" nogil:
+    ctypedef enum ftf_dtype:
+        FTF_FLOAT32
+        FTF_FLOAT64
+    ctypedef struct ftf_view:
+        char *data
+        ftf_dtype dtype
+        ptrdiff_t row_stride, column_stride
+    ftf_view ftf_dense_view(const void *data, ftf_dtype dtype, size_t n_columns)
+    size_t ftf_item_size(ftf_dtype dtype)
+
+
+cdef extern from "runtime/dispatch.h" nogil:
+    ctypedef struct ftf_isa:
+        const char *name
+    const ftf_isa *ftf_isa_at(size_t index)
+    ftf_status ftf_isa_current(const ftf_isa **isa, ftf_error *error)
+    ftf_status ftf_isa_select(const char *name, ftf_error *error)
+
+
+cdef extern from "runtime/threads.h" nogil:
+    enum: FTF_MAX_THREADS
+    bint ftf_has_openmp()
+    void ftf_set_num_threads(int n_threads)
+    int ftf_max_threads()
+
+
+cdef extern from "runtime/cgroup.h" nogil:
+    int ftf_cgroup_cpu_limit(const char *root)
+
+
+cdef extern from "runtime/parallel.h" nogil:
+    ctypedef bint c_bool "bool"
+    ctypedef c_bool (*ftf_cancel_hook)() noexcept nogil
+
+
+cdef extern from "model/arrays.h" nogil:
+    enum: FTF_MAX_DIMENSIONS
+    ctypedef struct ftf_array:
+        const char *name
+        const void *data
+        ftf_dtype dtype
+        size_t n_dimensions
+        size_t shape[FTF_MAX_DIMENSIONS]
+    ctypedef struct ftf_arrays:
+        const ftf_array *items
+        size_t count
+    ctypedef enum ftf_need:
+        FTF_REQUIRED
+    ctypedef struct ftf_array_spec:
+        const char *name
+        ftf_need need
+        double default_value
+    ftf_status ftf_check_names(const char *owner, ftf_arrays arrays, const ftf_array_spec *specs,
+                               size_t n_specs, ftf_error *error)
+
+
+cdef extern from "model/catalogue.h" nogil:
+    ctypedef enum ftf_output_form:
+        FTF_STEPS
+        FTF_SOFTMAX
+    ctypedef struct ftf_output_kind:
+        const char *name
+        const char *equation
+        const char *formula
+        ftf_output_form form
+        size_t n_parameters
+        ftf_array_spec *parameters
+    const ftf_output_kind *ftf_output_kind_at(size_t index)
+    const double *FTF_DEFAULT_THRESHOLDS
+    enum: FTF_N_DEFAULT_THRESHOLDS
+
+    ctypedef struct ftf_layer_kind:
+        const char *name
+        const char *equation
+        const char *output
+        bint takes_output_parameters
+        size_t n_arrays
+        ftf_array_spec *arrays
+        const char *family
+        const char *activation_formula
+        const char *count
+        const char *reach
+        const char *separable
+        const char *symmetry
+        const char *source
+    const ftf_layer_kind *ftf_layer_kind_at(size_t index)
+
+
+cdef extern from "model/output_arrays.h" nogil:
+    ctypedef struct ftf_output:
+        const ftf_output_kind *kind
+        const ftf_isa *isa
+    ftf_status ftf_output_prepare(const ftf_output_kind *kind, ftf_arrays arrays,
+                                  ftf_output *output, ftf_error *error)
+    void ftf_output_release(ftf_output *output)
+    void ftf_output_map(const ftf_output *output, bint derivative, const ftf_view *x,
+                        const ftf_view *y, size_t n, bint stream)
+    double ftf_output_nanoseconds(const ftf_isa *isa, ftf_dtype dtype, size_t n)
+
+    ctypedef struct ftf_output_call:
+        const ftf_output *output
+        bint derivative
+        ftf_view x, y, gradient
+        size_t n_rows, n_columns
+        bint y_is_new
+    ftf_status ftf_output_run(const ftf_output_call *call, ftf_cancel_hook cancel)
+
+
+cdef extern from "model/stage.h" nogil:
+    const size_t FTF_MAX_WIDTH
+    ctypedef struct ftf_stage:
+        size_t n_inputs, n_outputs
+        bint has_dtype
+        ftf_dtype dtype
+        size_t n_arrays
+        const ftf_array *arrays
+    void ftf_stage_release(ftf_stage *stage)
+    ftf_dtype ftf_stage_result_dtype(const ftf_stage *stage, ftf_dtype input)
+
+
+cdef extern from "model/layer.h" nogil:
+    ftf_status ftf_layer_create(const char *kind, ftf_dtype dtype, ftf_arrays arrays,
+                                ftf_stage **layer, ftf_error *error)
+
+
+cdef extern from "model/scale.h" nogil:
+    ftf_status ftf_scale_create(ftf_arrays arrays, double low, double high, ftf_stage **scale,
+                                ftf_error *error)
+
+
+cdef extern from "model/containers.h" nogil:
+    ftf_status ftf_sequence_create(ftf_stage **children, size_t n_children, ftf_stage **sequence,
+                                   ftf_error *error)
+    ftf_status ftf_concat_create(ftf_stage **children, size_t n_children, ftf_stage **concat,
+                                 ftf_error *error)
+
+
+cdef extern from "model/model.h" nogil:
+    ctypedef enum ftf_decision:
+        FTF_NO_DECISION
+        FTF_ARGMAX
+        FTF_BINARY
+        FTF_MULTILABEL
+    ctypedef struct ftf_workspace
+    ctypedef struct ftf_model:
+        ftf_stage *root
+    ftf_status ftf_model_create(ftf_stage *root, ftf_decision decision, ftf_model **model,
+                                ftf_error *error)
+    void ftf_model_free(ftf_model *model)
+
+    ctypedef enum ftf_request:
+        FTF_VALUES
+        FTF_PREDICTIONS
+        FTF_SCORES
+        FTF_PROBABILITIES
+        FTF_LABELS
+    ctypedef struct ftf_model_call:
+        ftf_request request
+        size_t n_rows
+        ftf_view x, y
+        int64_t *labels
+        ftf_cancel_hook cancel
+        size_t failed_row
+    size_t ftf_model_result_width(const ftf_model *model, ftf_request request)
+    double ftf_model_nanoseconds(const ftf_model *model, size_t n_rows)
+    ftf_status ftf_model_run(const ftf_model *model, ftf_workspace *workspace, ftf_model_call *call)

@@ -1,0 +1,51 @@
+# The C catalogue's rows as dictionaries.
+
+cdef dict defaults_of(const ftf_array_spec *specs, size_t count):
+    return {
+        specs[i].name: None if specs[i].need == FTF_REQUIRED else specs[i].default_value
+        for i in range(count)
+    }
+
+
+cdef dict describe_output(const ftf_output_kind *kind):
+    parameters = defaults_of(kind.parameters, kind.n_parameters)
+    if kind.form == FTF_STEPS:
+        thresholds = [FTF_DEFAULT_THRESHOLDS[i] for i in range(FTF_N_DEFAULT_THRESHOLDS)]
+        parameters = dict(zip(parameters, [tuple(thresholds), None]))
+    return {
+        "name": kind.name,
+        "equation": kind.equation,
+        "formula": kind.formula,
+        "parameters": parameters,
+    }
+
+
+cdef dict describe_layer(const ftf_layer_kind *kind):
+    return {
+        "name": kind.name,
+        "equation": kind.equation,
+        "family": kind.family,
+        "activation": kind.activation_formula,
+        "output": kind.output,
+        "arrays": defaults_of(kind.arrays, kind.n_arrays),
+        "takes_output_parameters": kind.takes_output_parameters,
+        "parameter_count": kind.count,
+        "reach": kind.reach,
+        "separable": kind.separable,
+        "symmetry": kind.symmetry,
+        "source": kind.source,
+    }
+
+
+def output_rows():
+    rows = []
+    while ftf_output_kind_at(len(rows)):
+        rows.append(describe_output(ftf_output_kind_at(len(rows))))
+    return rows
+
+
+def layer_rows():
+    rows = []
+    while ftf_layer_kind_at(len(rows)):
+        rows.append(describe_layer(ftf_layer_kind_at(len(rows))))
+    return rows

@@ -1,0 +1,37 @@
+# Statuses as exceptions, and Ctrl-C as a cancel hook.
+from cpython.exc cimport PyErr_CheckSignals
+
+# Shorter calls keep the GIL: winning it back from another thread can take milliseconds.
+cdef double NANOSECONDS_WITH_GIL = 2e3
+
+# Signal handlers run on the main thread only, so one slot is enough.
+cdef object interruption = None
+
+
+cdef c_bool was_interrupted() noexcept with gil:
+    global interruption
+    try:
+        PyErr_CheckSignals()
+    except BaseException as error:
+        interruption = error
+        return True
+    return False
+
+
+cdef int check(ftf_status status, const ftf_error *error) except -1:
+    global interruption
+    if status == FTF_OK:
+        return 0
+    if status == FTF_OUT_OF_MEMORY:
+        raise MemoryError()
+    if status == FTF_CANCELLED:
+        cause, interruption = interruption, None
+        raise cause
+    cdef const char *text = ftf_status_text(status)
+    if error:
+        text = &error.message[0]
+    # A message may cut a user's text in the middle of a character.
+    message = text.decode("utf8", "replace")
+    if status == FTF_UNKNOWN_PARAMETER:
+        raise TypeError(message)
+    raise (RuntimeError if status == FTF_UNSUPPORTED_CPU else ValueError)(message)

@@ -1,0 +1,90 @@
+"""Output functions and their derivatives, on arrays of any shape.
+
+There is one function for each output function in the catalogue, such as
+`logistic(x, s=1.0, out=None)`. float32 stays float32 and everything else gives float64. A pandas
+Series or DataFrame keeps its labels. `out` has the result's shape and dtype, and may be x.
+"""
+
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fasttf import _inputs
+from fasttf._catalogue import OUTPUTS, OutputKind, look_up
+from fasttf._core.engine import Output
+
+__all__ = ["derivative", *OUTPUTS]
+
+
+def derivative(name: str, x: Any, *args: Any, **keywords: Any) -> Any:
+    """The derivative with respect to x of the output function `name`, with the same arguments.
+
+    softmax also needs `g`, the gradient of its result, and gives `f * (g - sum(f * g))`.
+    """
+    return _evaluate(look_up(OUTPUTS, name, "output function"), True, x, args, keywords)
+
+
+def _bind_positional(kind: OutputKind, args: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+    names = [*kind.parameters, "out"]
+    if len(args) > len(names):
+        raise TypeError(f"{kind.name} takes only x, {', '.join(names)}")
+    for name, value in zip(names, args, strict=False):
+        if name in keywords:
+            raise TypeError(f"{kind.name} got two values for {name}")
+        keywords[name] = value
+
+
+def _softmax(is_derivative: bool, x: Any, out: Any, keywords: dict[str, Any]) -> _inputs.Array:
+    rows = _inputs.as_dense_floats(x, "x")
+    if rows.ndim == 0:
+        raise ValueError("softmax works along the last axis, but x is a scalar")
+    gradient = None
+    if is_derivative:
+        if "g" not in keywords:
+            raise ValueError("softmax's derivative is a matrix; pass the gradient g to multiply by")
+        gradient = _inputs.as_dense_floats(keywords.pop("g"), "g", rows.dtype)
+        if gradient.shape != rows.shape:
+            raise ValueError(f"g must have the shape of x, {rows.shape}, got {gradient.shape}")
+    output = Output("softmax", _inputs.as_parameters(keywords, {}), is_derivative)
+    return output.map_rows(rows, gradient, out)
+
+
+def _evaluate(
+    kind: OutputKind, is_derivative: bool, x: Any, args: tuple[Any, ...], keywords: dict[str, Any]
+) -> Any:
+    if args:
+        _bind_positional(kind, args, keywords)
+    out = keywords.pop("out", None)
+    if kind.name == "softmax":
+        result = _softmax(is_derivative, x, out, keywords)
+    else:
+        parameters = keywords and _inputs.as_parameters(keywords, kind.parameters)
+        result = Output(kind.name, parameters, is_derivative).map(_inputs.as_reals(x, "x"), out)
+    if type(x) is np.ndarray or out is not None or not _inputs.is_pandas(x):
+        return result
+    return _inputs.labelled_like(x, result)
+
+
+def _define(kind: OutputKind) -> Callable[..., Any]:
+    def function(x: Any, *args: Any, **keywords: Any) -> Any:
+        return _evaluate(kind, False, x, args, keywords)
+
+    defaults = {"x": inspect.Parameter.empty, **kind.parameters, "out": None}
+    function.__name__ = function.__qualname__ = kind.name
+    function.__doc__ = kind.formula
+    function.__dict__["__signature__"] = inspect.Signature(
+        [
+            inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=default)
+            for name, default in defaults.items()
+        ]
+    )
+    return function
+
+
+globals().update({name: _define(kind) for name, kind in OUTPUTS.items()})
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Callable[..., Any]: ...

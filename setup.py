@@ -1,0 +1,58 @@
+"""Builds csrc/ with CMake and links it into the one extension module."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+# At link time these add start-up code that flushes subnormals for the whole process.
+UNSAFE_FLAGS = {"-ffast-math", "-Ofast", "-funsafe-math-optimizations", "-mdaz-ftz"}
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "auto_pickle": False,
+    "c_string_type": "unicode",
+    "c_string_encoding": "utf8",
+}
+
+
+class BuildWithCMake(build_ext):
+    def build_extension(self, extension: Extension) -> None:
+        folder = Path(self.build_temp, "csrc")
+        options = [
+            f"-DFASTTF_OPENMP={os.environ.get('FASTTF_OPENMP', 'ON')}",
+            f"-DFASTTF_WERROR={os.environ.get('FASTTF_WERROR', 'OFF')}",
+        ]
+        subprocess.run(["cmake", "-S", "csrc", "-B", folder, "-G", "Ninja", *options], check=True)
+        subprocess.run(["cmake", "--build", folder], check=True)
+
+        archive = str(folder / "libfasttf.a")
+        openmp = (folder / "openmp_libraries.txt").read_text().splitlines()
+        extension.extra_objects = [archive, *openmp]
+        extension.depends.append(archive)
+        for tool in ("compiler_so", "linker_so"):
+            command = [word for word in getattr(self.compiler, tool) if word not in UNSAFE_FLAGS]
+            self.compiler.set_executable(tool, command)
+        super().build_extension(extension)
+
+
+engine = Extension(
+    "fasttf._core.engine",
+    ["fasttf/_core/engine.pyx"],
+    include_dirs=["csrc", "csrc/include", "fasttf/_core", np.get_include()],
+    define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
+    extra_compile_args=["-O2", "-g0", "-pthread"],
+    extra_link_args=["-pthread"],
+    libraries=["m"],
+)
+
+setup(
+    ext_modules=cythonize([engine], build_dir="build/cython", compiler_directives=DIRECTIVES),
+    cmdclass={"build_ext": BuildWithCMake},
+)
