@@ -65,7 +65,7 @@ class Layer(Stage):
     def _build(self, kind: LayerKind, dtype: DTypeLike | None, given: dict[str, Any]) -> None:
         values = as_parameters(given, kind.options)
         if dtype is None:
-            arrays = [values[name] for name in kind.arrays if np.ndim(values.get(name)) > 0]
+            arrays = [values[name] for name in kind.arrays if np.ndim(values.get(name, 0)) > 0]
             dtype = precision_of(*(array.dtype for array in arrays))
         self._build_layer(kind.name, float_dtype(dtype), values)
         self._kind = kind

@@ -7,13 +7,12 @@ Series or DataFrame keeps its labels. `out` has the result's shape and dtype, an
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from fasttf import _inputs
 from fasttf._catalogue import OUTPUTS, OutputKind, look_up
-from fasttf._core.engine import Output
+from fasttf._core.engine import Output, output_function
 
 __all__ = ["derivative", *OUTPUTS]
 
@@ -23,7 +22,7 @@ def derivative(name: str, x: Any, *args: Any, **keywords: Any) -> Any:
 
     softmax also needs `g`, the gradient of its result, and gives `f * (g - sum(f * g))`.
     """
-    return _evaluate(look_up(OUTPUTS, name, "output function"), True, x, args, keywords)
+    return look_up(_DERIVATIVES, name, "output function")(x, *args, **keywords)
 
 
 def _bind_positional(kind: OutputKind, args: tuple[Any, ...], keywords: dict[str, Any]) -> None:
@@ -52,27 +51,32 @@ def _softmax(is_derivative: bool, x: Any, out: Any, keywords: dict[str, Any]) ->
 
 
 def _evaluate(
-    kind: OutputKind, is_derivative: bool, x: Any, args: tuple[Any, ...], keywords: dict[str, Any]
+    kind: OutputKind,
+    is_derivative: bool,
+    x: Any,
+    args: tuple[Any, ...],
+    out: Any,
+    keywords: dict[str, Any],
 ) -> Any:
-    if args:
-        _bind_positional(kind, args, keywords)
+    if out is not None:
+        keywords["out"] = out
+    _bind_positional(kind, args, keywords)
     out = keywords.pop("out", None)
     if kind.name == "softmax":
         result = _softmax(is_derivative, x, out, keywords)
     else:
-        parameters = keywords and _inputs.as_parameters(keywords, kind.parameters)
+        parameters = _inputs.as_parameters(keywords, kind.parameters)
         result = Output(kind.name, parameters, is_derivative).map(_inputs.as_reals(x, "x"), out)
-    if type(x) is np.ndarray or out is not None or not _inputs.is_pandas(x):
+    if out is not None or not _inputs.is_pandas(x):
         return result
     return _inputs.labelled_like(x, result)
 
 
-def _define(kind: OutputKind) -> Callable[..., Any]:
-    def function(x: Any, *args: Any, **keywords: Any) -> Any:
-        return _evaluate(kind, False, x, args, keywords)
-
+def _define(kind: OutputKind, is_derivative: bool) -> Callable[..., Any]:
+    function = output_function(kind.name, is_derivative, partial(_evaluate, kind, is_derivative))
     defaults = {"x": inspect.Parameter.empty, **kind.parameters, "out": None}
     function.__name__ = function.__qualname__ = kind.name
+    function.__module__ = __name__
     function.__doc__ = kind.formula
     function.__dict__["__signature__"] = inspect.Signature(
         [
@@ -83,7 +87,8 @@ def _define(kind: OutputKind) -> Callable[..., Any]:
     return function
 
 
-globals().update({name: _define(kind) for name, kind in OUTPUTS.items()})
+_DERIVATIVES = {name: _define(kind, True) for name, kind in OUTPUTS.items()}
+globals().update({name: _define(kind, False) for name, kind in OUTPUTS.items()})
 
 if TYPE_CHECKING:
 

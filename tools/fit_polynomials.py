@@ -43,6 +43,7 @@ def terms(single: int, double: int) -> dict[str, int]:
 
 
 HALF_LN2 = 0.3467
+TANH_STEP = 75 / 128
 FITS = [
     Fit(
         "EXP",
@@ -57,6 +58,13 @@ FITS = [
         lambda z: z / 2,
         both(0, HALF_LN2**2),
         terms(2, 5),
+    ),
+    Fit(
+        "TANH_STEP",
+        of_root(lambda r: (r * mp.coth(r) - 1) / r**2),
+        lambda z: z,
+        {"float32": (0, (TANH_STEP / 2) ** 2)},
+        {"float32": 2},
     ),
     Fit(
         "LOG",
@@ -128,16 +136,33 @@ def fit_rounded(fit: Fit, dtype: str) -> tuple[Numbers, mp.mpf]:
     return rounded, max(map(abs, weighted_errors(rounded, xs, ys, weights)))
 
 
+def lookup_tables() -> dict[str, Numbers]:
+    """The float32 tables of 32 entries. tanh's takes a two's complement index, and ends at 1."""
+    fractions = [mp.mpf(j) / 32 for j in range(32)]
+    rising = [mp.tanh(k * TANH_STEP) for k in range(1, 15)] + [1]
+    return {
+        "LOGISTIC_TABLE": [mp.mpf(15) / 8 * (1 + f) / 2**f for f in fractions],
+        "TANH_TABLE": [-0.0, *rising, -1, *(-value for value in reversed(rising))],
+    }
+
+
+def print_array(name: str, values: Numbers, dtype: str) -> None:
+    suffix = "f" if dtype == "float32" else ""
+    numbers = (np.format_float_scientific(np.dtype(dtype).type(v)) + suffix for v in values)
+    print(f"static const real {name}[] = {{{', '.join(numbers)}}};")
+
+
 def main() -> None:
-    for dtype, suffix in (("float32", "f"), ("float64", "")):
-        print(f"/* {dtype} */")
+    print("#if REAL_BITS == 32")
+    for name, values in lookup_tables().items():
+        print_array(name, values, "float32")
+    for dtype, closing in (("float32", "#else"), ("float64", "#endif")):
         for fit in FITS:
-            coefficients, error = fit_rounded(fit, dtype)
-            numbers = ", ".join(
-                np.format_float_scientific(np.dtype(dtype).type(c)) + suffix for c in coefficients
-            )
-            print(f"/* {float(error):.1e} */")
-            print(f"static const real {fit.name}_TERMS[] = {{{numbers}}};")
+            if dtype in fit.n_terms:
+                coefficients, error = fit_rounded(fit, dtype)
+                print(f"/* {float(error):.1e} */")
+                print_array(f"{fit.name}_TERMS", coefficients, dtype)
+        print(closing)
 
 
 if __name__ == "__main__":

@@ -22,8 +22,8 @@ INLINE void copy_line(const char *from, ptrdiff_t from_stride, char *to, ptrdiff
             memcpy(to, convert ? (void *)&converted : (void *)&values, LANES * to_size);
         }
     }
-    _Pragma("GCC unroll 4")
-    for (size_t i = 0; i < n; i++) {
+    _Pragma("GCC unroll 4") for (size_t i = 0; i < n; i++)
+    {
         real value;
         memcpy(&value, from + (ptrdiff_t)i * from_stride, sizeof value);
         other_real converted = value;

@@ -107,7 +107,10 @@ INLINE vec decay_times(vec a, vec factor)
     return v_decay_boosted(-a, BOOST) * factor * v_splat(UNBOOST);
 }
 
-INLINE vec logistic_value(vec x, double s) { return v_falling_logistic(x * v_splat(-1 / s)); }
+INLINE vec logistic_value(vec x, double s)
+{
+    return s == 1 ? v_logistic(x) : v_logistic_by_ratio(x * v_splat(1 / s));
+}
 INLINE vec logistic_derivative(vec x, double s)
 {
     return logistic_bell(v_abs(x) * v_splat(1 / s), v_splat(1 / s));
@@ -115,7 +118,7 @@ INLINE vec logistic_derivative(vec x, double s)
 
 INLINE vec tanh_value(vec x, double s)
 {
-    return v_flip_sign(v_tanh_of_half(v_abs(x) * v_splat(2 / s)), x);
+    return s == 1 ? v_tanh(x) : v_flip_sign(v_tanh_of_half(v_abs(x) * v_splat(2 / s)), x);
 }
 INLINE vec tanh_derivative(vec x, double s)
 {
@@ -143,8 +146,8 @@ INLINE vec erf_derivative(vec x, double s)
 
 INLINE vec s1_value(vec x, double s)
 {
-    vec size = v_at_most(v_abs(x), v_splat(S1_LIMIT));
-    return v_flip_sign(v_divide_normal(size, size + v_splat(s)), x);
+    x = v_clamp(x, -S1_LIMIT, S1_LIMIT);
+    return v_divide_normal(x, v_abs(x) + v_splat(s));
 }
 INLINE vec s1_derivative(vec x, double s)
 {
@@ -152,12 +155,8 @@ INLINE vec s1_derivative(vec x, double s)
     return v_divide_normal(v_divide_normal(v_splat(s), sum), sum);
 }
 
-/* sqrt(1 + u^2) for any u. */
-INLINE vec hypotenuse(vec u)
-{
-    vec bounded = v_at_most(v_abs(u), v_splat(SQUARE_LIMIT));
-    return v_at_least(v_sqrt_normal(v_fma(bounded, bounded, v_splat(1))), v_abs(u));
-}
+/* sqrt(1 + u^2) for a scaled u. It is never below |u|, so s2 and s4 stay within [-1, 1]. */
+INLINE vec hypotenuse(vec u) { return v_sqrt_normal(v_fma(u, u, v_splat(1))); }
 
 INLINE vec s2_value(vec x, double s)
 {
@@ -166,8 +165,8 @@ INLINE vec s2_value(vec x, double s)
 }
 INLINE vec s2_derivative(vec x, double s)
 {
-    vec u = x * v_splat(s);
-    return 1 / v_fma(u, x, v_fma(hypotenuse(u), v_splat(1 / s), v_splat(1 / s)));
+    return 1 / v_fma(x * v_splat(s), x,
+                     v_fma(hypotenuse(scaled(x, s)), v_splat(1 / s), v_splat(1 / s)));
 }
 
 INLINE vec s3_value(vec x, double s) { return s1_value(x, 1 / s); }
@@ -255,7 +254,8 @@ INLINE vec g4_value(vec x, double b)
 }
 INLINE vec g4_derivative(vec x, double b)
 {
-    vec u = scaled(x, 1 / b);
+    const real overflows = BY_DTYPE(0x1p32, 0x1p256); /* the fourth power, but not the square */
+    vec u = v_clamp(x * v_splat(1 / b), -overflows, overflows);
     vec sum = v_fma(u * u, u * u, v_splat(1));
     return (u * v_splat(-4 / b) * u / sum) * (u / sum);
 }
@@ -344,8 +344,8 @@ typedef struct {
 
 INLINE quadric split_quadric(vec x, double b)
 {
-    vec growth = v_select(v_less(v_splat(SQUARE_LIMIT), v_abs(x)), v_splat(BY_DTYPE(68, 516)),
-                          v_splat(0));
+    vec growth =
+        v_select(v_less(v_splat(SQUARE_LIMIT), v_abs(x)), v_splat(BY_DTYPE(68, 516)), v_splat(0));
     vec shrink = v_power_of_two(-growth);
     vec xx = (x * shrink) * (x * shrink), bb = v_splat(b * b) * shrink * shrink;
     log_parts sum = v_split_log(xx + bb);

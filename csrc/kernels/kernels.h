@@ -45,21 +45,24 @@ typedef void ftf_softmax_gradient_kernel(const ftf_view *g, const ftf_view *f, s
 
 /* ---- Tiles: see tile.h ---- */
 
-/* Results add up their features in blocks of this many. Every panel's width divides it. */
+/* Results add up their features in blocks of this many. */
 #define FTF_FEATURE_BLOCK ((size_t)256)
+
+/* Every panel's width divides this. */
+#define FTF_UNIT_BLOCK ((size_t)64)
 
 /* Blocks of rows are best a multiple of this. */
 #define FTF_TILE_ROWS ((size_t)6)
 
 typedef struct {
-    size_t n_units, n_features;
-    bool lanes_over_features;
+    size_t n_units, n_features, first_lone_unit;
     size_t size; /* bytes */
     void *values;
 } ftf_packed;
 
-/* Column 0 of x is `first_feature` and column 0 of y is `first_unit`; both are multiples of
- * FTF_FEATURE_BLOCK. A job that starts past feature 0 goes on from what y holds. */
+/* Column 0 of x is `first_feature` and column 0 of y is `first_unit`. Both ranges hold whole
+ * blocks, unless they end where the packed values do. A job that starts past feature 0 goes on from
+ * what y holds. */
 typedef struct {
     const ftf_packed *packed;
     const ftf_view *x, *y;

@@ -39,7 +39,14 @@ INLINE void map(formula *f, ftf_parameters parameters, const real *x, real *y, s
 #define ARGUMENTS_NONE x
 #define ARGUMENTS_STEPS x, p->steps
 #define ARGUMENTS_ONE(first) x, p->scalars[0]
+#define ARGUMENTS_SCALED(scale) x, p->scalars[0]
 #define ARGUMENTS_TWO(first, second) x, p->scalars[0], p->scalars[1]
+
+#define IS_UNSCALED_NONE false
+#define IS_UNSCALED_STEPS false
+#define IS_UNSCALED_ONE(first) false
+#define IS_UNSCALED_SCALED(scale) (p->scalars[0] == 1)
+#define IS_UNSCALED_TWO(first, second) false
 
 #define MAP_KERNEL(name, parameters)                                                               \
     INLINE vec call_##name(vec x, UNUSED const ftf_parameters *p)                                  \
@@ -48,7 +55,10 @@ INLINE void map(formula *f, ftf_parameters parameters, const real *x, real *y, s
     }                                                                                              \
     static void map_##name(const ftf_parameters *p, const void *x, void *y, size_t n, bool stream) \
     {                                                                                              \
-        map(call_##name, *p, x, y, n, stream);                                                     \
+        if (IS_UNSCALED_##parameters)                                                              \
+            map(call_##name, (ftf_parameters){.scalars = {1}}, x, y, n, stream);                   \
+        else                                                                                       \
+            map(call_##name, *p, x, y, n, stream);                                                 \
     }
 
 #define OUTPUT(name, parameters, ...)                                                              \

@@ -2,17 +2,14 @@
  * A file that includes it describes a `term` and gets kernels specialised by inlining.
  *
  * Lanes run over units and x is broadcast, so no lane ever meets another and a row's arithmetic is
- * the same in a tile of any height. The packed layout is
+ * the same in a tile of any height. A few units, or the few left after the last whole vector, would
+ * leave most lanes idle; those are "lone" units, whose lanes run over features. The layout is
  *
- *     starts   [units, padded to whole vectors]
- *     panels   [panel][feature][plane][units of the panel]
+ *     starts      [units, padded to whole vectors]
+ *     panels      [panel][feature][plane][units of the panel]
+ *     lone units  [unit][vector of features, padded with zeros][plane][lanes]
  *
- * where a panel is TILE_VECTORS wide and the last is only as wide as it must be.
- *
- * A few units would leave most lanes idle. Their lanes run over features instead, with the layout
- *
- *     starts   [units, padded to whole vectors]
- *     units    [unit][vector of features, padded with zeros][plane][lanes] */
+ * where a panel is TILE_VECTORS wide and the last is only as wide as it must be. */
 #pragma once
 
 #include "kernels/kernels.h"
@@ -21,6 +18,8 @@
 #define TILE_VECTORS ((size_t)VECTOR_REGISTERS / 8)
 #define PANEL_UNITS (TILE_VECTORS * LANES)
 #define MAX_PLANES 4
+
+_Static_assert(FTF_UNIT_BLOCK % PANEL_UNITS == 0, "jobs must not split a panel");
 
 typedef struct {
     size_t n_planes; /* parameters per unit and feature */
@@ -34,35 +33,42 @@ INLINE size_t padded(size_t count) { return ftf_round_up(count, LANES); }
 
 /* ---- Packing ---- */
 
+/* Where a panel or a lone unit begins, in reals. */
+INLINE size_t packed_offset(const term *t, const ftf_packed *packed, size_t unit)
+{
+    size_t in_panels = ftf_min(unit, packed->first_lone_unit);
+    size_t count =
+        padded(in_panels) * packed->n_features + (unit - in_panels) * padded(packed->n_features);
+    return padded(packed->n_units) + count * t->n_planes;
+}
+
 INLINE ftf_packed plan_tiles(const term *t, size_t n_units, size_t n_features)
 {
-    /* Costs in vector operations per row. Folding the lanes of one result takes about eight. */
-    size_t over_units = padded(n_units) / LANES * n_features;
-    size_t over_features = n_units * (padded(n_features) / LANES + 8);
-    bool lanes_over_features = n_units < LANES && over_features < over_units;
-    size_t count = lanes_over_features ? n_units * padded(n_features) : over_units * LANES;
-    size_t size = (padded(n_units) + count * t->n_planes) * sizeof(real);
-    return (ftf_packed){n_units, n_features, lanes_over_features, size, NULL};
+    /* Costs in vector operations per row. Folding the lanes of one result takes about ten. */
+    size_t n_spare = n_units % LANES;
+    bool lone = n_spare * (padded(n_features) / LANES * 5 / 4 + 10) < n_features;
+    ftf_packed packed = {n_units, n_features, lone ? n_units - n_spare : n_units, 0, NULL};
+    packed.size = packed_offset(t, &packed, n_units) * sizeof(real);
+    return packed;
 }
 
 INLINE void pack_tiles(const term *t, const ftf_packed *packed, const ftf_view *planes,
                        const real *starts)
 {
-    const size_t n_units = packed->n_units, n_features = packed->n_features;
+    const size_t n_features = packed->n_features;
     real *values = memset(packed->values, 0, packed->size);
-    memcpy(values, starts, n_units * sizeof(real));
-    values += padded(n_units);
+    memcpy(values, starts, packed->n_units * sizeof(real));
     for (size_t plane = 0; plane < t->n_planes; plane++) {
-        for (size_t unit = 0; unit < n_units; unit++) {
+        for (size_t unit = 0; unit < packed->n_units; unit++) {
             const real *from = ftf_row(&planes[plane], unit);
-            if (packed->lanes_over_features) {
-                real *to = values + unit * padded(n_features) * t->n_planes + plane * LANES;
+            if (unit >= packed->first_lone_unit) {
+                real *to = values + packed_offset(t, packed, unit) + plane * LANES;
                 for (size_t i = 0; i < n_features; i++)
                     to[i / LANES * LANES * t->n_planes + i % LANES] = from[i];
             } else {
                 size_t first = unit / PANEL_UNITS * PANEL_UNITS;
-                size_t width = ftf_min(PANEL_UNITS, padded(n_units - first));
-                real *to = values + first * n_features * t->n_planes + plane * width + unit - first;
+                size_t width = ftf_min(PANEL_UNITS, padded(packed->first_lone_unit - first));
+                real *to = values + packed_offset(t, packed, first) + plane * width + unit - first;
                 for (size_t i = 0; i < n_features; i++)
                     to[i * width * t->n_planes] = from[i];
             }
@@ -80,6 +86,24 @@ typedef struct {
     ptrdiff_t x_stride, y_stride;
     size_t n_features, n_units;
 } strip;
+
+INLINE void store_tile(const term *t, size_t n_rows, size_t n_vectors, const strip *s,
+                       vec results[][TILE_VECTORS], size_t last_count, bool merges)
+{
+    real *y = s->y;
+    UNROLLED
+    for (size_t row = 0; row < n_rows; row++, y += s->y_stride) {
+        __asm__("" : "+r"(y)); /* one pointer, or the compiler keeps a register for each row */
+        UNROLLED
+        for (size_t v = 0; v < n_vectors; v++) {
+            size_t count = v + 1 < n_vectors ? LANES : last_count;
+            vec result = results[row][v];
+            if (merges)
+                result = t->merge(v_load_upto(y + v * LANES, count, 0), result);
+            v_store_upto(y + v * LANES, result, count);
+        }
+    }
+}
 
 INLINE void unit_tile(const term *t, size_t n_rows, size_t n_vectors, const strip *s)
 {
@@ -108,18 +132,10 @@ INLINE void unit_tile(const term *t, size_t n_rows, size_t n_vectors, const stri
     } while (++x < x_end);
 
     const size_t last_count = s->n_units - (n_vectors - 1) * LANES;
-    real *y = s->y;
-    UNROLLED
-    for (size_t row = 0; row < n_rows; row++, y += s->y_stride) {
-        UNROLLED
-        for (size_t v = 0; v < n_vectors; v++) {
-            size_t count = v + 1 < n_vectors ? LANES : last_count;
-            vec result = results[row][v];
-            if (!s->starts)
-                result = t->merge(v_load_upto(y + v * LANES, count, 0), result);
-            v_store_upto(y + v * LANES, result, count);
-        }
-    }
+    if (__builtin_expect(s->starts && last_count == LANES, 1))
+        store_tile(t, n_rows, n_vectors, s, results, LANES, false);
+    else
+        store_tile(t, n_rows, n_vectors, s, results, last_count, !s->starts);
 }
 
 INLINE void feature_tile(const term *t, size_t n_rows, const strip *s)
@@ -148,7 +164,7 @@ INLINE void feature_tile(const term *t, size_t n_rows, const strip *s)
         *y = t->merge(v_splat(s->starts ? *s->starts : *y), v_splat(t->fold(results[row])))[0];
 }
 
-/* Runs as many tiles of this height as fit. No vectors means lanes over features. */
+/* Runs as many tiles of this height as fit. No vectors means a lone unit. */
 INLINE void run_height(const term *t, size_t height, size_t n_vectors, strip *s, size_t *n_rows)
 {
     for (; *n_rows >= height; *n_rows -= height) {
@@ -171,22 +187,20 @@ INLINE void run_strip(const term *t, size_t n_vectors, strip s, size_t n_rows)
 INLINE void run_tiles(const term *t, const ftf_tile_job *job)
 {
     const ftf_packed *packed = job->packed;
-    const real *starts = packed->values, *values = starts + padded(packed->n_units);
-    const bool narrow = packed->lanes_over_features;
-    const size_t unit_step = narrow ? 1 : PANEL_UNITS;
-    const size_t unit_size = narrow ? padded(packed->n_features) : packed->n_features;
-
-    for (size_t column = 0; column < job->n_units; column += unit_step) {
-        size_t unit = job->first_unit + column;
-        size_t n_units = ftf_min(unit_step, job->n_units - column);
-        size_t width = narrow ? 1 : padded(n_units);
+    const real *starts = packed->values;
+    const size_t end = job->first_unit + job->n_units;
+    for (size_t unit = job->first_unit, n_units; unit < end; unit += n_units) {
+        const bool lone = unit >= packed->first_lone_unit;
+        n_units = lone ? 1 : ftf_min(PANEL_UNITS, packed->first_lone_unit - unit);
+        const size_t width = lone ? 1 : padded(n_units);
+        const real *values = starts + packed_offset(t, packed, unit);
         for (size_t block = 0; block < job->n_features; block += FTF_FEATURE_BLOCK) {
             size_t feature = job->first_feature + block;
             strip s = {
                 .x = (const real *)job->x->data + block,
-                .values = values + (unit * unit_size + feature * width) * t->n_planes,
+                .values = values + feature * width * t->n_planes,
                 .starts = feature == 0 ? starts + unit : NULL,
-                .y = (real *)job->y->data + column,
+                .y = (real *)job->y->data + (unit - job->first_unit),
                 .x_stride = job->x->row_stride / (ptrdiff_t)sizeof(real),
                 .y_stride = job->y->row_stride / (ptrdiff_t)sizeof(real),
                 .n_features = ftf_min(FTF_FEATURE_BLOCK, job->n_features - block),

@@ -28,7 +28,8 @@ static ftf_status refuse_name(const char *owner, const char *name, const ftf_arr
     for (size_t i = 0, length = 0; i < n_specs && length < sizeof names; i++)
         length +=
             snprintf(names + length, sizeof names - length, "%s%s", i ? ", " : "", specs[i].name);
-    return ftf_fail(error, FTF_UNKNOWN_PARAMETER, "%s has no parameter '%.40s'; it takes %s", owner, name, names);
+    return ftf_fail(error, FTF_UNKNOWN_PARAMETER, "%s has no parameter '%.40s'; it takes %s", owner,
+                    name, names);
 }
 
 ftf_status ftf_check_names(const char *owner, ftf_arrays arrays, const ftf_array_spec *specs,

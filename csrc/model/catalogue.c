@@ -15,6 +15,7 @@ const double FTF_DEFAULT_THRESHOLDS[] = {-1, 0, 1};
 
 #define NONE      .n_parameters = 0
 #define ONE(p)    .n_parameters = 1, .parameters = {p}
+#define SCALED(s) ONE(POSITIVE(s, 1))
 #define TWO(p, q) .n_parameters = 2, .parameters = {p, q}
 #define STEPS     .n_parameters = 2, .form = FTF_STEPS, .parameters = {                            \
     {"thresholds", FTF_LIST, FTF_FINITE, FTF_HAS_DEFAULT, 0},                                      \

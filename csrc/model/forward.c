@@ -18,7 +18,7 @@ typedef struct {
     const ftf_model *model;
     const ftf_model_call *call;
     const ftf_workspace *workspace;
-    size_t block_rows;
+    size_t block_rows, row_threads, unit_threads;
     atomic_size_t failed_row;
 } forward_job;
 
@@ -71,7 +71,8 @@ static ftf_status run_blocks(void *context, size_t first, size_t count, int thre
     char *scratch = job->workspace->scratch + (size_t)thread * job->workspace->bytes_per_thread;
     for (size_t end = first + count; first < end; first += job->block_rows) {
         size_t n_rows = ftf_min(job->block_rows, end - first);
-        ftf_pass pass = {scratch, (uint32_t)n_rows, job->call->request == FTF_SCORES};
+        ftf_pass pass = {scratch, (uint32_t)n_rows, (uint16_t)job->unit_threads,
+                         job->call->request == FTF_SCORES};
         size_t n_fine = run_block(job->model, job->call, first, pass);
         if (n_fine < n_rows) {
             size_t known = job->failed_row;
@@ -94,26 +95,43 @@ static size_t balance_block_rows(const ftf_model *model, size_t n_rows, size_t n
     return block_rows < FTF_TILE_ROWS ? block_rows : ftf_round_up(block_rows, FTF_TILE_ROWS);
 }
 
-static ftf_status run_job(const ftf_model *model, const ftf_workspace *workspace,
-                          ftf_model_call *call, size_t block_rows, int n_threads)
+/* Threads that shared a few rows would each fetch all the weights, so they share units instead. */
+static void share_work(forward_job *job, size_t n_threads)
 {
-    forward_job job = {model, call, workspace, block_rows, SIZE_MAX};
-    size_t rows_per_task = block_rows;
-    if (call->n_rows > block_rows) {
-        size_t n_blocks = 1 + NANOSECONDS_PER_TASK / ftf_model_nanoseconds(model, block_rows);
-        rows_per_task *= ftf_min(n_blocks, ftf_divide_up(call->n_rows, block_rows * n_threads));
+    const size_t n_rows = job->call->n_rows;
+    const bool by_rows = n_rows > n_threads * FTF_TILE_ROWS / 2 || n_rows > job->model->block_rows;
+    job->row_threads = by_rows ? n_threads : 1;
+    job->unit_threads = by_rows ? 1 : n_threads;
+    job->block_rows = balance_block_rows(job->model, n_rows, job->row_threads);
+}
+
+static ftf_status run_job(forward_job *job, ftf_model_call *call)
+{
+    size_t rows_per_task = job->block_rows;
+    if (call->n_rows > job->block_rows) {
+        double block_time = ftf_stage_nanoseconds(job->model->root, job->block_rows);
+        rows_per_task *= ftf_min(1 + NANOSECONDS_PER_TASK / block_time,
+                                 ftf_divide_up(call->n_rows, job->block_rows * job->row_threads));
     }
     ftf_status status = ftf_parallel_for(&(ftf_job){
         .run = run_blocks,
-        .context = &job,
+        .context = job,
         .n_items = call->n_rows,
         .items_per_task = rows_per_task,
-        .n_threads = n_threads,
+        .n_threads = (int)job->row_threads,
         .flush_subnormals = true,
         .cancel = call->cancel,
     });
-    call->failed_row = job.failed_row;
+    call->failed_row = job->failed_row;
     return status;
+}
+
+static size_t count_threads(const ftf_workspace *workspace, double nanoseconds)
+{
+    if (!workspace)
+        return ftf_threads_for(nanoseconds);
+    return workspace->n_threads > 1 ? ftf_min(workspace->n_threads, ftf_threads_worth(nanoseconds))
+                                    : 1;
 }
 
 ftf_status ftf_model_run(const ftf_model *model, ftf_workspace *workspace, ftf_model_call *call)
@@ -122,28 +140,21 @@ ftf_status ftf_model_run(const ftf_model *model, ftf_workspace *workspace, ftf_m
         return FTF_INVALID_ARGUMENT;
     if (call->n_rows == 0)
         return FTF_OK;
-    const double nanoseconds = ftf_model_nanoseconds(model, call->n_rows);
-    size_t n_threads = 1;
-    if (!workspace)
-        n_threads = ftf_threads_for(nanoseconds);
-    else if (workspace->n_threads > 1)
-        n_threads = ftf_min(workspace->n_threads, ftf_threads_worth(nanoseconds));
-    n_threads = ftf_min(n_threads, call->n_rows);
-    const size_t block_rows = balance_block_rows(model, call->n_rows, n_threads);
-    const size_t bytes_per_thread = block_rows * model->scratch_per_row;
-
+    forward_job job = {model, call, workspace, .failed_row = SIZE_MAX};
+    share_work(&job, count_threads(workspace, ftf_stage_nanoseconds(model->root, call->n_rows)));
+    const size_t bytes_per_thread = job.block_rows * model->scratch_per_row;
     if (workspace)
-        return bytes_per_thread <= workspace->bytes_per_thread
-                   ? run_job(model, workspace, call, block_rows, (int)n_threads)
-                   : FTF_INVALID_ARGUMENT;
+        return bytes_per_thread <= workspace->bytes_per_thread ? run_job(&job, call)
+                                                               : FTF_INVALID_ARGUMENT;
 
     /* Plain malloc, because it is several times faster than an aligned one on small calls. */
-    char *memory = malloc(n_threads * bytes_per_thread + FTF_ALIGNMENT);
+    char *memory = malloc(job.row_threads * bytes_per_thread + FTF_ALIGNMENT);
     if (!memory)
         return FTF_OUT_OF_MEMORY;
     char *aligned = memory + -(uintptr_t)memory % FTF_ALIGNMENT;
-    const ftf_workspace own = {(int)n_threads, bytes_per_thread, aligned};
-    ftf_status status = run_job(model, &own, call, block_rows, (int)n_threads);
+    const ftf_workspace own = {(int)job.row_threads, bytes_per_thread, aligned};
+    job.workspace = &own;
+    ftf_status status = run_job(&job, call);
     free(memory);
     return status;
 }

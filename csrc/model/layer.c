@@ -1,6 +1,8 @@
 #include "model/layer.h"
 
 #include "model/output.h"
+#include "runtime/parallel.h"
+#include "runtime/threads.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,11 +21,47 @@ typedef struct {
 
 /* ---- Forward ---- */
 
-static void activate_units(const layer *self, const ftf_view *x, const ftf_view *y, size_t n_rows,
+typedef struct {
+    const ftf_tile_kernels *tiles;
+    ftf_tile_job job;
+} shared_units;
+
+static ftf_status run_some_units(void *context, size_t first, size_t count, int thread)
+{
+    (void)thread;
+    const shared_units *shared = context;
+    const ftf_view y = ftf_view_from(shared->job.y, 0, first);
+    ftf_tile_job job = shared->job;
+    job.y = &y;
+    job.first_unit += first;
+    job.n_units = count;
+    shared->tiles->run(&job);
+    return FTF_OK;
+}
+
+static void activate_units(const layer *self, const ftf_view *x, const ftf_view *y, ftf_pass pass,
                            size_t first_unit, size_t n_units)
 {
-    self->tiles->run(
-        &(ftf_tile_job){&self->packed, x, y, n_rows, 0, self->stage.n_inputs, first_unit, n_units});
+    shared_units shared = {
+        self->tiles,
+        {&self->packed, x, y, pass.n_rows, 0, self->stage.n_inputs, first_unit, n_units}};
+    size_t n_threads = pass.n_threads;
+    if (n_threads > 1) {
+        double share = (double)n_units / (double)self->stage.n_outputs;
+        double nanoseconds = share * ftf_stage_nanoseconds(&self->stage, pass.n_rows);
+        n_threads = ftf_min(n_threads, ftf_threads_worth(nanoseconds));
+    }
+    if (n_threads == 1) {
+        self->tiles->run(&shared.job);
+        return;
+    }
+    ftf_parallel_for(&(ftf_job){
+        .run = run_some_units,
+        .context = &shared,
+        .n_items = n_units,
+        .items_per_task = ftf_round_up(ftf_divide_up(n_units, n_threads), FTF_UNIT_BLOCK),
+        .n_threads = (int)n_threads,
+    });
 }
 
 static void apply_output(const layer *self, const ftf_view *y, ftf_pass pass)
@@ -36,7 +74,7 @@ static void forward(const ftf_stage *stage, const ftf_view *x, const ftf_view *y
 {
     const layer *self = (const layer *)stage;
     const ftf_view input = ftf_plain_input(stage, x, stage->dtype, &pass);
-    activate_units(self, &input, y, pass.n_rows, 0, stage->n_outputs);
+    activate_units(self, &input, y, pass, 0, stage->n_outputs);
     apply_output(self, y, pass);
 }
 
@@ -60,7 +98,7 @@ void ftf_layer_pair_forward(const ftf_stage *first, const ftf_stage *second, con
     for (size_t unit = 0; unit < first->n_outputs; unit += FTF_FEATURE_BLOCK) {
         size_t count = ftf_min(FTF_FEATURE_BLOCK, first->n_outputs - unit);
         ftf_view values = ftf_dense_view(pass.scratch, first->dtype, count);
-        activate_units(wide, &input, &values, pass.n_rows, unit, count);
+        activate_units(wide, &input, &values, pass, unit, count);
         ftf_output_apply(&wide->output, &values, pass.n_rows, count);
         next->tiles->run(&(ftf_tile_job){&next->packed, &values, y, pass.n_rows, unit, count, 0,
                                          second->n_outputs});

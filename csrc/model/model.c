@@ -2,16 +2,15 @@
 
 #include <stdlib.h>
 
-/* A block should keep its rows in L1 when the weights fit there too. Larger weights are fetched
- * again for every block, so then it takes as many rows as L2 has room for. */
+/* Weights that outgrow L2 are fetched again for every block, so their blocks are taller. Speed
+ * changes by only a few percent from half these heights to twice them. */
 static size_t choose_block_rows(const ftf_stage *root)
 {
-    const size_t kib = 1024, fewest = 4 * FTF_TILE_ROWS, most = 32 * FTF_TILE_ROWS;
-    size_t room = root->weight_bytes <= 256 * kib ? 24 * kib : 640 * kib;
-    size_t rows = ftf_min(room / root->scratch_per_row, most) / fewest * fewest;
-    if (root->scratch_per_row > 1024 * kib)
-        return FTF_TILE_ROWS;
-    return ftf_max(rows, 2 * fewest);
+    const size_t mebibyte = (size_t)1 << 20;
+    size_t rows = (root->weight_bytes > mebibyte ? 16 : 8) * FTF_TILE_ROWS;
+    while (rows > FTF_TILE_ROWS && rows * root->scratch_per_row > 8 * mebibyte)
+        rows /= 2;
+    return rows;
 }
 
 ftf_status ftf_model_create(ftf_stage *root, ftf_decision decision, ftf_model **result,
@@ -52,9 +51,4 @@ size_t ftf_model_result_width(const ftf_model *model, ftf_request request)
     if (request == FTF_PROBABILITIES && model->decision == FTF_BINARY)
         return 2;
     return model->root->n_outputs;
-}
-
-double ftf_model_nanoseconds(const ftf_model *model, size_t n_rows)
-{
-    return model->root->nanoseconds_per_row * (double)n_rows;
 }

@@ -35,7 +35,5 @@ typedef struct {
     size_t failed_row; /* set with FTF_NOT_FINITE to the first such row */
 } ftf_model_call;
 
-double ftf_model_nanoseconds(const ftf_model *model, size_t n_rows);
-
 /* Without a workspace, the call allocates what it needs and chooses its own number of threads. */
 ftf_status ftf_model_run(const ftf_model *model, ftf_workspace *workspace, ftf_model_call *call);

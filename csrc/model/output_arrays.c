@@ -13,8 +13,8 @@ static ftf_status run_rows(void *context, size_t first, size_t count, int thread
     const ftf_output_call *call = context;
     const ftf_view x = ftf_view_from(&call->x, first, 0), y = ftf_view_from(&call->y, first, 0);
     if (call->output->kind->form != FTF_SOFTMAX) {
-        bool stream = call->n_rows * ftf_item_size(y.dtype) >= STREAMING_BYTES &&
-                      !call->y_is_new && x.data != y.data;
+        bool stream = call->n_rows * ftf_item_size(y.dtype) >= STREAMING_BYTES && !call->y_is_new &&
+                      x.data != y.data;
         ftf_output_map(call->output, call->derivative, &x, &y, count, stream);
         return FTF_OK;
     }

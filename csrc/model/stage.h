@@ -17,6 +17,7 @@
 typedef struct {
     char *scratch;
     uint32_t n_rows;
+    uint16_t n_threads; /* above 1 when there are too few rows to share, so layers share units */
     bool omits_last_output; /* stop at the last layer's activation: a classifier's scores */
 } ftf_pass;
 
@@ -55,6 +56,14 @@ ftf_status ftf_stage_finish(ftf_stage *stage, ftf_status status, ftf_stage **res
 static inline ftf_dtype ftf_stage_result_dtype(const ftf_stage *stage, ftf_dtype input)
 {
     return stage->has_dtype ? stage->dtype : input;
+}
+
+/* A rough time, to size tasks and choose the number of threads. A few rows wait on the weights. */
+static inline double ftf_stage_nanoseconds(const ftf_stage *stage, size_t n_rows)
+{
+    const double nanoseconds_per_byte = 0.008;
+    return stage->nanoseconds_per_row * (double)n_rows +
+           nanoseconds_per_byte * (double)stage->weight_bytes;
 }
 
 /* What a buffer of this width adds to scratch_per_row. */

@@ -12,7 +12,7 @@
 #endif
 
 /* The least work that repays waking a pooled thread, and starting a new one. */
-#define POOLED_THREAD_NANOSECONDS 4e3
+#define POOLED_THREAD_NANOSECONDS 3e3
 #define NEW_THREAD_NANOSECONDS 100e3
 
 static atomic_int requested_threads;

@@ -108,10 +108,10 @@ INLINE vec v_exp_ratio_term(vec r)
     return v_fma(V_POLYNOMIAL(r * r, COTH_TERMS), r * r, v_splat(2));
 }
 
-/* 1 / (1 + exp(x)), the logistic of -x. At the upper bound the scale is infinite, giving 0. */
-INLINE vec v_falling_logistic(vec x)
+/* At the lower bound the scale is infinite, which gives 0. */
+INLINE vec v_logistic_by_ratio(vec x)
 {
-    exp_parts parts = v_split_exp(v_clamp(x, -NEGLIGIBLE_EXPONENT, (EXPONENT_BIAS + 1) * LN2), 0);
+    exp_parts parts = v_split_exp(-v_clamp(x, -(EXPONENT_BIAS + 1) * LN2, NEGLIGIBLE_EXPONENT), 0);
     vec c = v_exp_ratio_term(parts.rest);
     vec below = c - parts.rest;
     return below / v_fma(parts.scale, c + parts.rest, below);
@@ -128,6 +128,43 @@ INLINE vec v_tanh_of_half(vec x)
     vec excess = parts.scale - v_splat(0.5);
     return v_fma(excess, c + r, r) / v_fma(excess, c + r, c);
 }
+
+#ifdef HAS_LOOKUP
+/* A table held in registers takes a fifth of the operations off the two commonest sigmoids. These
+ * have no error to spare for a rounded argument, so they serve unscaled x only. */
+
+/* -x = (i + j/32) log(2) - r. Shifting i and j into place gives 2^i (1 + j/32), and entry j is what
+ * that is too large by. Entries and polynomial carry a factor of 15/8, where rounding is finest. */
+INLINE vec v_logistic(vec x)
+{
+    const vec rounder = v_splat(ROUNDER / 32 + EXPONENT_BIAS);
+    x = v_clamp(x, -(EXPONENT_BIAS + 1) * LN2, NEGLIGIBLE_EXPONENT);
+    vec shifted = v_fma(x, v_splat(-LOG2E), rounder);
+    vec n = shifted - rounder;
+    vec r = v_fma(n, v_splat(LN2_LOW), v_fma(n, v_splat(LN2_HIGH), x));
+    /* Taylor's series, with the cubic term economised into the linear one. */
+    const double reach = LN2 / 64, factor = 15.0 / 8;
+    vec decay = v_fma(v_fma(r, v_splat(factor / 2), v_splat(-factor * (1 + reach * reach / 8))), r,
+                      v_splat(factor));
+    vec excess = v_look_up(LOGISTIC_TABLE, (vec_bits)shifted);
+    return excess / v_fma((vec)((vec_bits)shifted << (FRACTION_BITS - 5)), decay, excess);
+}
+
+/* The addition formula, on x = k step + r with tanh(k step) from the table and tanh(r) = r / c. */
+INLINE vec v_tanh(vec x)
+{
+    const real step = 75.0f / 128;
+    x = v_clamp(x, -15 * step, 15 * step);
+    vec shifted = v_fma(x, v_splat(1 / step), v_splat(ROUNDER));
+    vec r = v_fnma(shifted - v_splat(ROUNDER), v_splat(step), x);
+    vec c = v_fma(V_POLYNOMIAL(r * r, TANH_STEP_TERMS), r * r, v_splat(1));
+    vec known = v_look_up(TANH_TABLE, (vec_bits)shifted);
+    return v_fma(known, c, r) / v_fma(known, r, c);
+}
+#else
+INLINE vec v_logistic(vec x) { return v_logistic_by_ratio(x); }
+INLINE vec v_tanh(vec x) { return v_flip_sign(v_tanh_of_half(2 * v_abs(x)), x); }
+#endif
 
 /* x = 2^exponent (1 + fraction), with 1 + fraction between sqrt(1/2) and sqrt(2). */
 typedef struct {

@@ -71,6 +71,13 @@ INLINE void v_store_first(real *to, vec v, size_t count)
 INLINE vec v_ldexp(vec x, vec exponent) { return X86(scalef)(x, exponent); }
 
 #if REAL_BITS == 32
+/* The entries of a table of 32 that the low five bits of each lane choose. */
+#define HAS_LOOKUP
+INLINE vec v_look_up(const real *table, vec_bits index)
+{
+    return X86(permutex2var)(X86(loadu)(table), (__m512i)index, X86(loadu)(table + LANES));
+}
+
 /* One correction takes a 14-bit estimate to 0.57 ULP, in less time than the divider needs.
  * Denominators, radicands and their reciprocals must be normal numbers. */
 #define HAS_FINE_ESTIMATES

@@ -133,6 +133,7 @@ cdef extern from "model/stage.h" nogil:
         ftf_dtype dtype
         size_t n_arrays
         const ftf_array *arrays
+    double ftf_stage_nanoseconds(const ftf_stage *stage, size_t n_rows)
     void ftf_stage_release(ftf_stage *stage)
     ftf_dtype ftf_stage_result_dtype(const ftf_stage *stage, ftf_dtype input)
 
@@ -181,5 +182,4 @@ cdef extern from "model/model.h" nogil:
         ftf_cancel_hook cancel
         size_t failed_row
     size_t ftf_model_result_width(const ftf_model *model, ftf_request request)
-    double ftf_model_nanoseconds(const ftf_model *model, size_t n_rows)
     ftf_status ftf_model_run(const ftf_model *model, ftf_workspace *workspace, ftf_model_call *call)

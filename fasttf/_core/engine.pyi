@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,10 @@ class Output:
     def __init__(self, name: str, parameters: _Values, derivative: bool) -> None: ...
     def map(self, x: _Array, out: _Array | None) -> Any: ...
     def map_rows(self, x: _Array, gradient: _Array | None, out: _Array | None) -> _Array: ...
+
+def output_function(
+    name: str, derivative: bool, general: Callable[[Any, tuple[Any, ...], Any, dict[str, Any]], Any]
+) -> Callable[..., Any]: ...
 
 class Model:
     @property

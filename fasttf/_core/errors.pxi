@@ -1,5 +1,7 @@
 # Statuses as exceptions, and Ctrl-C as a cancel hook.
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.string cimport strlen
 
 # Shorter calls keep the GIL: winning it back from another thread can take milliseconds.
 cdef double NANOSECONDS_WITH_GIL = 2e3
@@ -31,7 +33,7 @@ cdef int check(ftf_status status, const ftf_error *error) except -1:
     if error:
         text = &error.message[0]
     # A message may cut a user's text in the middle of a character.
-    message = text.decode("utf8", "replace")
+    message = PyUnicode_DecodeUTF8(text, strlen(text), "replace")
     if status == FTF_UNKNOWN_PARAMETER:
         raise TypeError(message)
     raise (RuntimeError if status == FTF_UNSUPPORTED_CPU else ValueError)(message)

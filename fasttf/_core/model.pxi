@@ -109,7 +109,7 @@ cdef class Model:
         cdef ftf_model_call call
         call.request, call.n_rows, call.cancel = request, shape[0], was_interrupted
         call.x, call.y, call.labels = matrix_view(x), matrix_view(y), <int64_t *>y.data
-        if ftf_model_nanoseconds(self.model, call.n_rows) < NANOSECONDS_WITH_GIL:
+        if ftf_stage_nanoseconds(root, call.n_rows) < NANOSECONDS_WITH_GIL:
             status = ftf_model_run(self.model, NULL, &call)
         else:
             with nogil:

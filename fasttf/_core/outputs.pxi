@@ -61,8 +61,10 @@ cdef class Output:
     cdef ftf_output output
     cdef bint derivative
 
-    def __cinit__(self, str name, dict parameters, bint derivative):
-        cdef const ftf_output_kind *kind = ftf_output_kind_at(OUTPUT_INDEX[name])
+    def __init__(self, str name, dict parameters, bint derivative):
+        self.prepare(ftf_output_kind_at(OUTPUT_INDEX[name]), parameters, derivative)
+
+    cdef int prepare(self, const ftf_output_kind *kind, dict parameters, bint derivative) except -1:
         cdef NamedArrays named
         cdef ftf_error error
         name_arrays(parameters, &named)
@@ -70,6 +72,7 @@ cdef class Output:
               &error)
         check(ftf_output_prepare(kind, named.arrays, &self.output, &error), &error)
         self.derivative = derivative
+        return 0
 
     def __dealloc__(self):
         ftf_output_release(&self.output)
@@ -93,7 +96,7 @@ cdef class Output:
             status = ftf_output_run(call, was_interrupted)
         return check(status, NULL)
 
-    def map(self, cnp.ndarray x not None, out):
+    cpdef map(self, cnp.ndarray x, out):
         """An elementwise function of an array of any real dtype."""
         cdef ftf_dtype dtype = dtype_of(x)
         cdef cnp.ndarray y
@@ -135,3 +138,25 @@ cdef class Output:
             return y
         out[...] = y
         return out
+
+
+cdef bint all_floats(dict values) except -1:
+    for value in values.values():
+        if type(value) is not float:
+            return False
+    return True
+
+
+def output_function(str name, bint derivative, general):
+    """Answers the usual call with no Python frame, and passes any other to `general`."""
+    cdef const ftf_output_kind *kind = ftf_output_kind_at(OUTPUT_INDEX[name])
+
+    def function(x, *args, out=None, **keywords):
+        cdef Output output
+        if args or kind.form == FTF_SOFTMAX or not (is_float_array(x) and all_floats(keywords)):
+            return general(x, args, out, keywords)
+        output = Output.__new__(Output)
+        output.prepare(kind, keywords, derivative)
+        return output.map(x, out)
+
+    return function

@@ -1,0 +1,1 @@
+"""The measurements behind `fasttf bench`. They need only the base install."""

@@ -1,0 +1,51 @@
+"""Measure speed and accuracy on this CPU."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from rich.console import Console
+
+from fasttf._extras import require
+from fasttf.benchmarks import sigmoid_tables, sigmoids
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "suite", nargs="?", default="sigmoids", choices=["sigmoids"], help="what to measure"
+    )
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also save every figure")
+    parser.add_argument(
+        "--plot", type=Path, metavar="FILE", help="also draw them, as .png, .svg or .pdf"
+    )
+
+
+def _check_destinations(json_path: Path | None, plot_path: Path | None) -> None:
+    """Before measuring, so that a slip does not cost the whole run."""
+    for path in filter(None, (json_path, plot_path)):
+        if path.is_dir():
+            raise ValueError(f"cannot write {str(path)!r}: it is a folder")
+        if not path.parent.is_dir():
+            raise ValueError(f"cannot write {str(path)!r}: its folder does not exist")
+    if plot_path:
+        if plot_path.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise ValueError(f"--plot takes a .png, .svg or .pdf file, got {str(plot_path)!r}")
+        if json_path and json_path.resolve() == plot_path.resolve():
+            raise ValueError("--json and --plot name the same file")
+        require("matplotlib", "plot")
+
+
+def run(arguments: Namespace, console: Console) -> None:
+    _check_destinations(arguments.json, arguments.plot)
+    messages = Console(stderr=True)
+    if messages.is_terminal:
+        # No spinner: its thread would run while the clock does.
+        messages.print("Measuring, for some seconds. Other busy programs will disturb it.")
+    results = sigmoids.measure()
+    if arguments.json:
+        arguments.json.write_text(json.dumps(results, indent=2) + "\n")
+    sigmoid_tables.show(results, console)
+    if arguments.plot:
+        from fasttf.benchmarks.sigmoid_figure import draw
+
+        draw(results).savefig(arguments.plot, dpi=120)

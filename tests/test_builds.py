@@ -1,0 +1,66 @@
+"""Every way to build: the C library alone, the sdist, the wheel and a git URL."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from fasttf._core import engine
+from tests.helpers import ROOT
+
+SCORE_A_NETWORK = """
+import math, sys, fasttf
+assert fasttf.__file__.startswith(sys.prefix)
+net = fasttf.Network([fasttf.Layer.from_params("tanh", w=[[1, 2]])])
+assert abs(net([[0.1, 0.2]] * 100_000) - math.tanh(0.5)).max() < 1e-15
+assert sys.float_info.min / 4 > 0
+print(fasttf.build_info()["openmp"])
+"""
+
+
+def run(*command, cwd, **environment):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | {"PATH": path} | environment
+    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture
+def source(tmp_path):
+    """A copy of what a clone needs to build, with nothing built."""
+    built = shutil.ignore_patterns(".*", "build", "dist", "*.so", "*.egg-info", "__pycache__")
+    return shutil.copytree(ROOT, tmp_path / "source", ignore=built)
+
+
+def install_and_score(requirement, folder, **environment):
+    """From a new virtual environment with the base install alone; says whether OpenMP is in."""
+    python = folder / "venv" / "bin" / "python"
+    run(sys.executable, "-m", "venv", "venv", cwd=folder)
+    run(python, "-m", "pip", "install", requirement, cwd=folder, **environment)
+    assert "logistic" in run(python.with_name("fasttf"), "list", cwd=folder)
+    return run(python, "-c", SCORE_A_NETWORK, cwd=folder) == "True\n"
+
+
+def test_the_wheel_built_from_the_sdist(source, tmp_path):
+    run(sys.executable, "-m", "build", "--outdir", tmp_path, cwd=source)
+    (wheel,) = tmp_path.glob("*.whl")
+    assert install_and_score(wheel, tmp_path) == engine.HAS_OPENMP
+
+
+def test_a_git_url_without_openmp_and_with_hostile_flags(source, tmp_path):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for step in (["init"], ["add", "."], [*identity, "commit", "--no-gpg-sign", "-m", "source"]):
+        run("git", *step, cwd=source)
+    flags = {"CFLAGS": "-Ofast -ffast-math", "LDFLAGS": "-ffast-math", "FASTTF_OPENMP": "OFF"}
+    assert not install_and_score(f"git+{source.as_uri()}", tmp_path, **flags)
+
+
+def test_the_c_library_alone(tmp_path):
+    run("cmake", "-S", ROOT / "tests" / "c", "-G", "Ninja", "-DFASTTF_WERROR=ON", cwd=tmp_path)
+    run("cmake", "--build", ".", cwd=tmp_path)
+    passed = run(tmp_path / "test_forward", cwd=tmp_path).splitlines()
+    assert passed == [f"{name} passed" for name in engine.available_isas()]

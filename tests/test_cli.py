@@ -1,0 +1,86 @@
+"""The `fasttf` command."""
+
+import itertools
+import json
+
+import numpy as np
+import pytest
+
+import fasttf
+from fasttf._catalogue import OUTPUTS
+from fasttf.benchmarks import exact
+from fasttf.cli import main
+from tests import reference
+from tests.helpers import run_python
+
+
+def test_list_names_everything(capsys):
+    assert main(["list"]) == 0
+    words = set(capsys.readouterr().out.split())
+    assert words >= {kind.name for kind in fasttf.catalogue()} | set(OUTPUTS)
+
+
+def test_demo(capsys):
+    assert main(["demo"]) == 0
+    text = capsys.readouterr().out
+    for part in ("answers agree: all 1,797 labels", "rows/s", "one row"):
+        assert part in text
+
+
+def test_bench_sigmoids(tmp_path, capsys):
+    report, picture = tmp_path / "r[1].json", tmp_path / "r.PNG"
+    threads = fasttf.build_info()["threads"]
+    assert main(["bench", "sigmoids", "--json", str(report), "--plot", str(picture)]) == 0
+    assert fasttf.build_info()["threads"] == threads
+    text = capsys.readouterr().out
+    assert "factor of 2-3" in text
+    assert "…" not in text
+    assert picture.read_bytes().startswith(b"\x89PNG")
+
+    results = json.loads(report.read_text())
+    ours = [r for r in results["arrays"] if not r["function"].startswith("scalar")]
+    dtypes = ["float32", "float64"]
+    cases = itertools.product(exact.FORMULAS, ["value", "derivative"], dtypes, ["cache", "memory"])
+    assert {(r["function"], r["quantity"], r["dtype"], r["place"]) for r in ours} == set(cases)
+    assert all(0 < r["worst_ulp"] <= 4 for r in ours if r["quantity"] == "value")
+    assert len(results["networks"]) == 18
+    for record in results["networks"]:
+        assert 0 < record["worst_absolute_error"] < 20 * np.finfo(record["dtype"]).eps
+    assert len(results["claim"]) == 16
+    assert all(r["holds"] == (r["factor"] >= 2) for r in results["claim"])
+
+
+@pytest.mark.parametrize("is_derivative", [False, True])
+@pytest.mark.parametrize("name", exact.FORMULAS)
+def test_the_benchmarks_reference_agrees_with_mpmath(name, is_derivative):
+    x, m = np.linspace(-10, 10, 30), reference.MPMATH
+    rounded = reference.formulas(m)[name][is_derivative](m.array(x), s=1).astype(float)
+    formula = exact.FORMULAS[name][is_derivative]
+    assert exact.worst_ulp(formula, x, rounded) <= 0.5
+    assert exact.worst_ulp(formula, x, rounded + 3 * np.spacing(rounded)) >= 2.5
+
+
+@pytest.mark.parametrize(
+    ("option", "name", "message"),
+    [
+        ("--json", "absent/r.json", "folder does not exist"),
+        ("--json", ".", "it is a folder"),
+        ("--plot", "r.txt", ".png, .svg or .pdf"),
+    ],
+)
+def test_a_bad_destination_is_one_line(tmp_path, capsys, option, name, message):
+    assert main(["bench", option, str(tmp_path / name)]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+
+
+@pytest.mark.parametrize(
+    ("module", "command", "extra"),
+    [("sklearn", "demo", "sklearn"), ("matplotlib", "bench --plot r.png", "plot")],
+)
+def test_a_missing_extra_is_one_line(module, command, extra):
+    code = f"import sys; sys.modules[{module!r}] = None; import fasttf.__main__"
+    result = run_python(code, *command.split(), check=False)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 1
+    assert f'pip install ".[{extra}]"' in line
