@@ -25,6 +25,9 @@ include_directories(. include)
 add_library(fasttf STATIC
   model/arrays.c model/catalogue.c model/containers.c model/decision.c model/forward.c
   model/layer.c model/model.c model/output.c model/output_arrays.c model/scale.c model/stage.c
+  model/distance/block.c model/distance/careful.c model/distance/columns.c model/distance/form.c
+  model/distance/matrix.c model/distance/metric.c model/distance/mixed.c
+  model/distance/neighbors.c model/distance/recipes.c model/distance/scan.c
   runtime/cgroup.c runtime/dispatch.c runtime/error.c runtime/memory.c runtime/parallel.c
   runtime/threads.c)
 target_include_directories(fasttf PUBLIC include)
@@ -37,8 +40,10 @@ function(add_kernel_set isa vector_bits)
   foreach(real_bits 32 64)
     set(target kernels_${isa}_f${real_bits})
     add_library(${target} OBJECT
-      kernels/outputs.c kernels/dot.c kernels/softmax.c kernels/copy.c kernels/rows.c
-      kernels/table.c)
+      kernels/outputs.c kernels/softmax.c kernels/copy.c kernels/rows.c kernels/packing.c
+      kernels/terms/differences.c kernels/terms/counts.c kernels/terms/ratios.c
+      kernels/terms/gaps.c kernels/terms/product.c kernels/distance/prepare.c
+      kernels/distance/finish.c kernels/distance/select.c kernels/distance/table.c kernels/table.c)
     target_compile_definitions(${target} PRIVATE
       FTF_ISA=${isa} FTF_VECTOR_BITS=${vector_bits} REAL_BITS=${real_bits})
     target_compile_options(${target} PRIVATE ${ARGN})

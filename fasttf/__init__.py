@@ -1,6 +1,6 @@
 """A fast CPU engine for networks built from any neural transfer function."""
 
-from fasttf import outputs
+from fasttf import distance, outputs
 from fasttf._catalogue import LayerKind, catalogue
 from fasttf._runtime import build_info, set_num_threads
 from fasttf.importers import convert
@@ -19,6 +19,7 @@ __all__ = [
     "build_info",
     "catalogue",
     "convert",
+    "distance",
     "outputs",
     "set_num_threads",
 ]

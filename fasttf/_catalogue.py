@@ -1,7 +1,6 @@
 """The catalogue as records."""
 
 from collections.abc import Mapping
-from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
 from fasttf._core import engine
@@ -26,9 +25,9 @@ class LayerKind(NamedTuple):
     activation: str
     output: str
     """The function in fasttf.outputs that follows the activation."""
-    arrays: Mapping[str, float | None]
+    arrays: dict[str, float | None]
     """The trainable arrays and their defaults; None marks a required one."""
-    options: Mapping[str, Any]
+    options: dict[str, Any]
     """Fixed values shared by the whole layer, and their defaults."""
     parameter_count: str
     """Per unit."""
@@ -43,8 +42,7 @@ class LayerKind(NamedTuple):
 
 def _layer_kind(row: dict[str, Any]) -> LayerKind:
     options = OUTPUTS[row["output"]].parameters if row.pop("takes_output_parameters") else {}
-    arrays = row.pop("arrays")
-    return LayerKind(**row, arrays=MappingProxyType(arrays), options=MappingProxyType(options))
+    return LayerKind(**row, options=options)
 
 
 OUTPUTS = {row["name"]: OutputKind(**row) for row in engine.output_rows()}
@@ -53,7 +51,9 @@ LAYERS = {row["name"]: _layer_kind(row) for row in engine.layer_rows()}
 
 def catalogue() -> list[LayerKind]:
     """Every kind of layer."""
-    return list(LAYERS.values())
+    return [
+        kind._replace(arrays={**kind.arrays}, options={**kind.options}) for kind in LAYERS.values()
+    ]
 
 
 def look_up(kinds: Mapping[str, Kind], name: str, what: str) -> Kind:

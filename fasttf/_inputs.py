@@ -3,9 +3,10 @@
 It never imports pandas, and copies only what the engine cannot read in place.
 """
 
+import numbers
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ _REAL_KINDS = "biuf"
 
 # Up to this many rows, converting a table blindly costs less than asking for its dtypes.
 _FEW_ROWS = 16
+_VALUES_PER_BLOCK = 1 << 17
 
 
 def float_dtype(dtype: DTypeLike) -> np.dtype[Any]:
@@ -46,52 +48,101 @@ def labelled_like(original: Any, values: Array) -> Any:
     return pandas.DataFrame(values, index=original.index, columns=original.columns, copy=False)
 
 
-def _series_values(series: Any, dtype: np.dtype[Any], name: str) -> Array:
-    problem = f"{name} must hold real numbers, but has dtype {series.dtype}"
-    if series.dtype.kind not in _REAL_KINDS + "O":
-        raise TypeError(problem)
-    if series.dtype.kind == "O":
-        return as_reals(series.to_numpy(dtype=object, na_value=np.nan), name)
-    return np.asarray(series.to_numpy(dtype=dtype, na_value=np.nan))
+def column_names(X: Any) -> list[Any] | None:
+    """The columns of a pandas, Polars or PyArrow table."""
+    if is_pandas(X):
+        return X.columns.tolist() if X.ndim == 2 else None
+    columns = getattr(X, "column_names", None) or getattr(X, "columns", None)
+    return None if columns is None else list(columns)
 
 
-def _frame_values(frame: Any, name: str) -> Array:
+def table_columns(X: Any) -> list[Any]:
+    """A table's columns, as Series or as arrays."""
+    if is_pandas(X):
+        return [column for _, column in X.items()]
+    return [np.asarray(X[name]) for name in column_names(X) or ()]
+
+
+def _missing_types() -> set[type]:
+    pandas = sys.modules.get("pandas")
+    return {type(None), type(pandas and pandas.NA)}
+
+
+def is_missing(value: Any) -> bool:
+    return type(value) in _missing_types() or bool(value != value)
+
+
+def is_real_type(kind: type) -> bool:
+    if issubclass(kind, (numbers.Complex, np.generic)):
+        return not issubclass(kind, np.timedelta64) and issubclass(kind, (numbers.Real, np.bool_))
+    return issubclass(kind, numbers.Number)
+
+
+def _object_values(array: Array, name: str) -> Array:
+    """Checks types first, since NumPy would read the text "007" and drop an imaginary part."""
+    kinds, missing = set(map(type, array.flat)), _missing_types()
+    wrong = {kind for kind in kinds - missing if not is_real_type(kind)}
+    if wrong:
+        example = next(value for value in array.flat if type(value) in wrong)
+        raise TypeError(f"{name} must hold real numbers, but holds {example!r:.60}")
+    values = (np.nan if type(value) in missing else value for value in array.flat)
+    return np.fromiter(values, FLOAT64, array.size).reshape(array.shape)
+
+
+def _series_values(series: Any, name: str) -> Array:
+    if series.dtype.kind in _REAL_KINDS:
+        return np.asarray(series.to_numpy(dtype=precision_of(series.dtype), na_value=np.nan))
+    if series.dtype.kind != "O":
+        raise TypeError(f"{name} must hold real numbers, but has dtype {series.dtype}")
+    return _object_values(series.to_numpy(dtype=object), name)
+
+
+def _plain_frame_values(frame: Any) -> Array | None:
+    """A pandas DataFrame in one step, if its columns allow that."""
     if len(frame) <= _FEW_ROWS:
         values: Array = frame.to_numpy()
         if values.dtype == FLOAT64 or values.dtype.kind in "biu":
             return values
     dtypes = set(frame.dtypes)
-    precision = precision_of(*dtypes)
     if all(isinstance(dtype, np.dtype) and dtype.kind in _REAL_KINDS for dtype in dtypes):
-        return np.asarray(frame.to_numpy(dtype=precision))
-    values = np.empty(frame.shape, precision, order="F")
-    for position, (label, column) in enumerate(frame.items()):
-        values[:, position] = _series_values(column, precision, f"column {label!r} of {name}")
+        return np.asarray(frame.to_numpy(dtype=precision_of(*dtypes)))
+    return None
+
+
+def _table_values(table: Any, labels: list[Any], name: str) -> Array:
+    values = _plain_frame_values(table) if is_pandas(table) else None
+    if values is None:
+        columns = table_columns(table)
+        values = np.empty((len(table), len(labels)), precision_of(*(c.dtype for c in columns)), "F")
+        for position, (label, column) in enumerate(zip(labels, columns, strict=True)):
+            values[:, position] = as_reals(column, f"column {label!r} of {name}")
     return values
+
+
+def refuse_masked_or_sparse(value: Any, name: str) -> None:
+    if hasattr(value, "nnz"):
+        raise TypeError(f"{name} is sparse; pass {name}.toarray()")
+    if isinstance(value, np.ndarray) and hasattr(value, "mask"):
+        raise TypeError(f"{name} is a masked array; pass {name}.filled(numpy.nan)")
 
 
 def as_reals(value: Any, name: str) -> Array:
     """A plain array of booleans, integers or floats; None and pandas.NA become NaN."""
     if type(value) is not np.ndarray:
+        labels = column_names(value)
+        if labels is not None:
+            return _table_values(value, labels, name)
         if is_pandas(value):
-            if value.ndim == 2:
-                return _frame_values(value, name)
-            return _series_values(value, precision_of(value.dtype), name)
+            return _series_values(value, name)
         if value is None:
             raise TypeError(f"{name} must hold real numbers, but is None")
-        if hasattr(value, "nnz"):
-            raise TypeError(f"{name} is sparse; pass {name}.toarray()")
-        if isinstance(value, np.ndarray) and hasattr(value, "mask"):
-            raise TypeError(f"{name} is a masked array; pass {name}.filled(numpy.nan)")
+        refuse_masked_or_sparse(value, name)
     array = np.asarray(value)
     if array.dtype.kind in _REAL_KINDS:
         return array
     if array.dtype.kind != "O":
         raise TypeError(f"{name} must hold real numbers, but has dtype {array.dtype}")
-    try:
-        return array.astype(FLOAT64)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{name} must hold real numbers: {error}") from None
+    return _object_values(array, name)
 
 
 def as_floats(value: Any, name: str) -> Array:
@@ -106,21 +157,23 @@ def as_dense_floats(value: Any, name: str, dtype: np.dtype[Any] | None = None) -
     return array if array.flags.aligned else array.copy()
 
 
-def as_parameters(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """Floats and dense arrays for the engine, which checks names, shapes and ranges."""
+def check_parameter_names(owner: str, given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            takes = ", ".join(known) or "none"
+            raise TypeError(f"{owner} has no parameter {name!r}; it takes {takes}")
+
+
+def as_parameters(
+    owner: str, values: Mapping[str, Any], defaults: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Floats and dense arrays for the engine, which checks their shapes and ranges."""
+    check_parameter_names(owner, values, defaults)
     return {
         name: float(value) if type(value) in (float, int) else as_dense_floats(value, name)
         for name, value in values.items()
-        if value is not None or defaults.get(name, 0) is not None
+        if value is not None or defaults[name] is not None
     }
-
-
-def column_names(X: Any) -> list[Any] | None:
-    """The columns of a pandas, Polars or PyArrow table."""
-    if is_pandas(X):
-        return X.columns.tolist() if X.ndim == 2 else None
-    columns = getattr(X, "column_names", None) or getattr(X, "columns", None)
-    return None if columns is None else list(columns)
 
 
 def _listed(names: Sequence[Any], most: int = 8) -> str:
@@ -128,28 +181,55 @@ def _listed(names: Sequence[Any], most: int = 8) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
-def _column_order(given: list[Any], wanted: tuple[str, ...]) -> list[int]:
+def column_order(
+    given: list[Any] | None, wanted: tuple[Any, ...] | None, name: str
+) -> list[int] | None:
+    """Where each wanted column is, or None if they are in order or either side has no names."""
+    if given is None or wanted is None or tuple(given) == wanted:
+        return None
     counts, known = Counter(given), set(wanted)
     faults = {
-        "missing": [name for name in wanted if name not in counts],
-        "unexpected": [name for name in counts if name not in known],
-        "repeated": [name for name, count in counts.items() if count > 1],
+        "missing": [label for label in wanted if label not in counts],
+        "unexpected": [label for label in counts if label not in known],
+        "repeated": [label for label, count in (counts | Counter(wanted)).items() if count > 1],
     }
     if any(faults.values()):
         details = "; ".join(f"{what} {_listed(names)}" for what, names in faults.items() if names)
-        raise ValueError(f"the columns of X are not those of the model: {details}")
-    positions = {name: position for position, name in enumerate(given)}
-    return [positions[name] for name in wanted]
+        raise ValueError(
+            f"the columns of {name} do not match by name: {details}. An array goes by position"
+        )
+    positions = {label: position for position, label in enumerate(given)}
+    return [positions[label] for label in wanted]
 
 
-def as_rows(X: Any, name: str = "X", feature_names: tuple[str, ...] | None = None) -> Array:
-    """A 2-D float array. A table's columns are put in the order of `feature_names`."""
-    given = column_names(X) if feature_names else None
-    order = None
-    if feature_names and given is not None and tuple(given) != feature_names:
-        order = _column_order(given, feature_names)
-    rows = as_floats(X, name)
+def check_two_dimensional(rows: Array, name: str) -> None:
     if rows.ndim != 2:
         hint = "; for a single row, reshape it to (1, -1)" if rows.ndim == 1 else ""
         raise ValueError(f"{name} must be 2-D (n_rows, n_columns), got shape {rows.shape}{hint}")
+
+
+def as_real_rows(X: Any, name: str, feature_names: tuple[Any, ...] | None = None) -> Array:
+    """A 2-D array. A table's columns are put in the order of `feature_names`."""
+    order = column_order(column_names(X), feature_names, name) if feature_names else None
+    rows = as_reals(X, name)
+    check_two_dimensional(rows, name)
     return rows if order is None else rows.T[order].T
+
+
+def as_rows(X: Any, name: str, feature_names: tuple[Any, ...] | None = None) -> Array:
+    return as_floats(as_real_rows(X, name, feature_names), name)
+
+
+def find_non_finite(
+    rows: Array, name: str, feature_names: tuple[Any, ...] | None, first_row: int = 0
+) -> str | None:
+    """Words for the first NaN or infinity, if there is one."""
+    step = 1 + _VALUES_PER_BLOCK // max(rows.shape[1], 1)
+    for start in range(0, len(rows), step):
+        finite = np.isfinite(rows[start : start + step])
+        if not finite.all():
+            row, column = np.argwhere(~finite)[0] + (start, 0)
+            value = "NaN" if np.isnan(rows[row, column]) else "infinity"
+            label = repr(feature_names[column]) if feature_names else column
+            return f"{name} holds {value} at row {first_row + row}, column {label}"
+    return None

@@ -63,7 +63,7 @@ class Layer(Stage):
         return layer
 
     def _build(self, kind: LayerKind, dtype: DTypeLike | None, given: dict[str, Any]) -> None:
-        values = as_parameters(given, kind.options)
+        values = as_parameters(kind.name, given, kind.arrays | kind.options)
         if dtype is None:
             arrays = [values[name] for name in kind.arrays if np.ndim(values.get(name, 0)) > 0]
             dtype = precision_of(*(array.dtype for array in arrays))

@@ -40,6 +40,20 @@ def _last_layer_name(stage: Stage) -> str | None:
     return stage.name if isinstance(stage, Layer) else None
 
 
+def _as_python(name: Any) -> Any:
+    return name.item() if isinstance(name, np.generic) else name
+
+
+def _as_classes(labels: Any) -> Array:
+    classes = np.array(labels)
+    if classes.dtype.kind == "U" and not all(isinstance(label, str) for label in labels):
+        classes = np.array(labels, object)  # or the numbers among them would become text
+    if classes.ndim != 1 or len(set(classes.tolist())) < len(classes):
+        raise ValueError(f"classes must be a list of different labels, got {labels!r:.80}")
+    classes.flags.writeable = False
+    return classes
+
+
 def _choose_decision(last: Stage, n_classes: int, multilabel: bool) -> str:
     if multilabel or (last.n_outputs == 1 and n_classes in (1, 2)):
         if _last_layer_name(last) != "logistic":
@@ -111,14 +125,11 @@ class Network(_Container):
         stages = _as_stages(layers)
         decision = None
         if classes is not None:
-            classes = np.array(classes)
-            if classes.ndim != 1:
-                raise ValueError(f"classes must be a list of labels, got shape {classes.shape}")
-            classes.flags.writeable = False
+            classes = _as_classes(classes)
             decision = _choose_decision(stages[-1], len(classes), multilabel)
         elif multilabel:
             raise ValueError("multilabel needs classes")
-        names = None if feature_names is None else tuple(feature_names)
+        names = None if feature_names is None else tuple(map(_as_python, feature_names))
         if names is not None and not len(names) == len(set(names)) == stages[0].n_inputs:
             raise ValueError(f"feature_names must be {stages[0].n_inputs} different names")
 
@@ -132,7 +143,7 @@ class Network(_Container):
         )
 
     @property
-    def classes(self) -> Array | None:
+    def classes_(self) -> Array | None:
         """A classifier's labels, in the order of predict_proba's columns."""
         return None if self._classes is None else self._classes.view()
 
@@ -157,14 +168,21 @@ class Network(_Container):
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, (n_rows, n_classes)."""
         if not self._has_probabilities:
-            raise ValueError("predict_proba needs classes and a last layer of softmax or logistic")
+            raise ValueError(
+                "predict_proba needs classes, and softmax, one logistic unit or multilabel "
+                "logistic units as the last layer"
+            )
         return self._probabilities(X)
 
     def decision_function(self, X: Any) -> Array:
-        """A classifier's last activations (its logits): (n_rows,) if there is only one."""
+        """A classifier's scores: the logits of its probabilities, or else its last values.
+
+        A single output gives shape (n_rows,).
+        """
         if self._classes is None:
             raise ValueError("decision_function needs a network with classes")
-        return _drop_single_column(self._scores(X))
+        scores = self._scores(X) if self._has_probabilities else self._predictions(X)
+        return _drop_single_column(scores)
 
     def _recipe(self) -> "partial[Network]":
         return partial(

@@ -46,7 +46,7 @@ def _softmax(is_derivative: bool, x: Any, out: Any, keywords: dict[str, Any]) ->
         gradient = _inputs.as_dense_floats(keywords.pop("g"), "g", rows.dtype)
         if gradient.shape != rows.shape:
             raise ValueError(f"g must have the shape of x, {rows.shape}, got {gradient.shape}")
-    output = Output("softmax", _inputs.as_parameters(keywords, {}), is_derivative)
+    output = Output("softmax", _inputs.as_parameters("softmax", keywords, {}), is_derivative)
     return output.map_rows(rows, gradient, out)
 
 
@@ -65,7 +65,7 @@ def _evaluate(
     if kind.name == "softmax":
         result = _softmax(is_derivative, x, out, keywords)
     else:
-        parameters = _inputs.as_parameters(keywords, kind.parameters)
+        parameters = _inputs.as_parameters(kind.name, keywords, kind.parameters)
         result = Output(kind.name, parameters, is_derivative).map(_inputs.as_reals(x, "x"), out)
     if out is not None or not _inputs.is_pandas(x):
         return result

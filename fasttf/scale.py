@@ -31,8 +31,8 @@ class Scale(Stage):
         if bounds.shape != (2,):
             raise ValueError(f"clip must be (low, high), got {clip!r}")
         low, high = bounds.tolist()
-        values = as_parameters({"center": center, "factor": factor, "shift": shift}, {})
-        self._build_scale(values, low, high)
+        given = {"center": center, "factor": factor, "shift": shift}
+        self._build_scale(as_parameters("Scale", given, dict.fromkeys(given, 0)), low, high)
         self._clip = None if clip is None else (low, high)
 
     @property

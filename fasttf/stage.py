@@ -4,11 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from fasttf._core import engine
-from fasttf._inputs import Array, as_rows
+from fasttf._inputs import Array, as_real_rows, find_non_finite
 
 
 class Stage(engine.Model):
@@ -36,13 +35,11 @@ class Stage(engine.Model):
         return self
 
     def _as_rows(self, X: Any) -> Array:
-        return as_rows(X, "X", self.feature_names)
+        return as_real_rows(X, "X", self.feature_names)
 
     def _explain_non_finite(self, rows: Array, row: int) -> str:
-        columns = np.flatnonzero(~np.isfinite(rows[row]))
-        if not len(columns):
-            return f"row {row} of X makes the model give NaN or overflow {self.dtype}"
-        column = int(columns[0])
-        label = repr(self.feature_names[column]) if self.feature_names else column
-        value = "NaN" if np.isnan(rows[row, column]) else "infinity"
-        return f"X holds {value} at row {row}, column {label}"
+        problem = find_non_finite(rows[row : row + 1], "X", self.feature_names, row)
+        return (
+            problem
+            or f"row {row} of X makes the model give NaN or overflow {self.dtype or rows.dtype}"
+        )

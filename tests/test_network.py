@@ -146,7 +146,7 @@ def test_overflow_never_becomes_a_label():
 def test_methods_that_do_not_apply_say_why():
     with pytest.raises(ValueError, match="needs classes"):
         random_network((2, 1), float).predict_proba([[1, 2]])
-    with pytest.raises(ValueError, match="softmax or logistic"):
+    with pytest.raises(ValueError, match="softmax, one logistic unit"):
         random_network((2, 3), float, classes=[1, 2, 3]).predict_proba([[1, 2]])
     with pytest.raises(ValueError, match="with classes"):
         random_network((2, 1), float).decision_function([[1, 2]])
@@ -184,3 +184,11 @@ def test_bad_trees_are_refused(build, message):
 def test_only_stages_join_a_network():
     with pytest.raises(TypeError, match="stage 0 is a str"):
         Network(["tanh"])
+
+
+def test_scores_agree_with_labels_whatever_the_last_layer():
+    net = Network([Layer.from_params("value_unit", w=[[3], [0.1]])], classes=[1, "b"])
+    assert net.predict([[1], [0]]).tolist() == ["b", 1]
+    assert net.decision_function([[1]]).argmax() == 1
+    with pytest.raises(ValueError, match="different labels"):
+        Network(net.layers, classes=["a", "a"])

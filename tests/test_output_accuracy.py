@@ -160,6 +160,12 @@ def test_softmax(width, dtype, rng):
     np.testing.assert_allclose(result, expected, rtol=0, atol=8 * np.finfo(dtype).eps)
 
 
+def test_softmax_of_a_very_long_row_sums_to_one():
+    x = np.full(20_000_000, -0.1, np.float32)
+    x[0] = 0
+    assert outputs.softmax(x).sum(dtype=float) == pytest.approx(1, abs=3e-7)
+
+
 @pytest.mark.parametrize("width", [2, 3, 13, 40])
 def test_softmax_of_special_rows(width, dtype):
     x = np.full((6, width), -np.inf, dtype)

@@ -116,3 +116,39 @@ def test_calls_and_failures_leak_nothing():
         work(1000)
     """
     assert megabytes_grown(setup, "work(40_000)") < 1
+
+
+def test_integer_rows_are_not_converted_whole():
+    setup = "layer, X = fasttf.Layer('s1', 784, 1), np.ones((50_000, 784), np.uint8)"
+    assert megabytes_grown(setup, "layer(X)") < 20
+
+
+def test_exit_while_a_daemon_thread_is_in_a_call():
+    code = """
+        import ctypes, threading, time
+        import numpy as np
+        import fasttf
+
+        # Keeps the process alive after the interpreter is gone, as C libraries' own exits may.
+        libc = ctypes.CDLL(None)
+        getattr(libc, "__cxa_atexit")(libc.usleep, ctypes.c_void_p(400_000), None)
+        net = fasttf.Network([fasttf.Layer("s1", 8, 4000), fasttf.Layer("s1", 4000, 1)])
+        X = np.broadcast_to(np.ones(8), (10**8, 8))
+        threading.Thread(target=net, args=(X,), daemon=True).start()
+        time.sleep(0.1)
+    """
+    assert run_python(code, check=False).returncode == 0
+
+
+def test_a_search_forms_no_matrix():
+    setup = "X = np.random.default_rng(0).normal(size=(30_000, 4))"
+    assert megabytes_grown(setup, "fasttf.distance.kneighbors(X, X)") < 10
+
+
+def test_thousands_of_categories_take_little_memory():
+    setup = """
+        X = np.random.default_rng(0).integers(0, 20_000, (20_000, 3))
+        hvdm = fasttf.distance.HeterogeneousMetric("hvdm", [0, 1])
+    """
+    work = "fasttf.distance.kneighbors(X[:2000], X, 5, hvdm.fit(X, X[:, 2] % 5))"
+    assert megabytes_grown(setup, work) < 30

@@ -1,5 +1,7 @@
 """What a network accepts as rows."""
 
+import datetime
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -60,7 +62,9 @@ def test_out_may_overlap_the_rows(dtype, rng):
         (np.ones((1, 2), complex), TypeError, "complex"),
         (np.ma.ones((1, 2)), TypeError, "masked"),
         (scipy.sparse.csr_array((1, 2)), TypeError, "sparse"),
-        (pd.DataFrame({"a": [1], "b": ["high"]}), ValueError, "column 'b'.*'high'"),
+        (pd.DataFrame({"a": [1], "b": ["007"]}), TypeError, "column 'b'.*'007'"),
+        (pl.DataFrame({"a": [1.0], "b": [datetime.date(2020, 1, 1)]}), TypeError, "column 'b'"),
+        ([[np.complex128(1 + 2j), None]], TypeError, "real numbers"),
         (pd.DataFrame({"a": [1], "b": pd.to_datetime([0])}), TypeError, "column 'b'.*datetime"),
         (pd.DataFrame({"a": [1], "c": [2]}), ValueError, "missing 'b'; unexpected 'c'"),
         (pd.DataFrame({"a": [1], "b": [2], "c": [3]}), ValueError, "unexpected 'c'"),
@@ -97,3 +101,13 @@ def test_names_that_disagree_are_refused(net):
 def test_missing_values_of_pandas_are_nan(net, kind, repeats):
     frame = pd.DataFrame({"a": pd.Series([1, pd.NA] * repeats, dtype=kind), "b": 0.5})
     assert_same_bits(net(frame), net([[1, 0.5], [np.nan, 0.5]] * repeats))
+    assert_same_bits(net(frame.to_numpy()), net(frame))
+
+
+def test_integers_are_converted_in_pieces(net, rng):
+    X = rng.integers(0, 9, (300_000, 2))
+    assert_same_bits(net(X), net(X.astype(float)))
+    halves = X.astype(np.float16)
+    halves[200_000, 0] = np.nan
+    with pytest.raises(ValueError, match="NaN at row 200000, column 'a'"):
+        net.predict(halves)

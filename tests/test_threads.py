@@ -13,6 +13,7 @@ import threadpoolctl
 
 import fasttf
 from fasttf._core import engine
+from fasttf.distance import cdist, kneighbors, pdist
 from tests.helpers import assert_same_bits, random_network, run_python
 
 N_CPUS = min(len(os.sched_getaffinity(0)), engine.cgroup_cpu_limit(""))
@@ -106,7 +107,9 @@ def test_a_wide_layer_needs_little_stack(isa):
         threading.stack_size(earlier)
 
 
-@pytest.mark.parametrize("call", [random_network((64, 64), float), fasttf.outputs.erf])
+@pytest.mark.parametrize(
+    "call", [random_network((64, 64), float), fasttf.outputs.erf, lambda X: cdist(X, X[:50])]
+)
 def test_the_gil_is_released(call):
     X, finished, ran_meanwhile = np.ones((20_000, 64)), threading.Event(), []
     worker = threading.Thread(
@@ -130,8 +133,12 @@ def endless(shape, strides=None):
 
 
 WIDE = random_network((64, 2000, 2000, 1), np.float64)
+RISING = np.linspace(1, 2, 2000 * 2000).reshape(2000, -1)
 ENDLESS_CALLS = {
     "network": lambda: WIDE(endless((10**7, 64))),
+    "matrix": lambda: cdist(*[endless((10**6, 64))] * 2, "canberra", out=endless((10**6,) * 2)),
+    "search": lambda: kneighbors(*[endless((10**6, 4))] * 2, 1, "minkowski", p=2.7),
+    "pairs redone": lambda: pdist(RISING * 1e-200, "minkowski", p=2.7),
     "one long loop": lambda: fasttf.outputs.erf(endless((10**12,)), out=endless((10**12,))),
 }
 
@@ -145,5 +152,5 @@ def test_ctrl_c_stops_a_long_call(call, n_threads):
     start = time.monotonic()
     with pytest.raises(KeyboardInterrupt):
         ENDLESS_CALLS[call]()
-    assert time.monotonic() - start < 10  # left alone, each takes many minutes
+    assert time.monotonic() - start < 10  # left alone, each takes a minute or far more
     assert_same_bits(WIDE(np.ones((3, 64))), before)

@@ -1,7 +1,8 @@
 /* fasttf: score networks built from any neural transfer function.
  *
  * A model is immutable and any number of threads may share it. A workspace holds one caller's
- * scratch memory and serves one call at a time. No call prints, aborts or changes process state. */
+ * scratch memory and serves one call at a time. No call prints, aborts or changes process state,
+ * though an OpenMP runtime that cannot start the threads asked of it ends the process. */
 #ifndef FASTTF_H
 #define FASTTF_H
 

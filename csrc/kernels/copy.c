@@ -1,6 +1,6 @@
 /* Copies between layouts and dtypes. */
 #include "kernels/kernels.h"
-#include "simd/vec.h"
+#include "simd/transpose.h"
 
 #if REAL_BITS == 32
 typedef double other_real;
@@ -34,11 +34,6 @@ INLINE void copy_line(const char *from, ptrdiff_t from_stride, char *to, ptrdiff
 
 static size_t distance(ptrdiff_t stride) { return stride < 0 ? -stride : stride; }
 
-static ftf_view transposed(ftf_view view)
-{
-    return (ftf_view){view.data, view.dtype, view.column_stride, view.row_stride};
-}
-
 INLINE void copy_rows(ftf_view from, ftf_view to, size_t n_rows, size_t n_columns, bool convert)
 {
     for (size_t row = 0; row < n_rows; row++)
@@ -57,6 +52,38 @@ static void prefetch_next_rows(const ftf_view *from, size_t n_rows, size_t n_col
                 (void *)((uintptr_t)ftf_view_from(from, n_rows, column).data + offset), 0, 2);
 }
 
+INLINE void turn_square(const char *from, ptrdiff_t from_stride, char *to, ptrdiff_t to_stride,
+                        size_t n_rows, size_t n_columns)
+{
+    vec square[LANES];
+    UNROLLED
+    for (size_t i = 0; i < LANES; i++)
+        square[i] = i < n_rows ? v_load_upto((const real *)(from + (ptrdiff_t)i * from_stride),
+                                             n_columns, 0)
+                               : v_splat(0);
+    v_transpose(square);
+    UNROLLED
+    for (size_t i = 0; i < LANES; i++)
+        if (i < n_columns)
+            v_store_upto((real *)(to + (ptrdiff_t)i * to_stride), square[i], n_rows);
+}
+
+/* From plain rows to plain columns. */
+static void turn_rows(ftf_view from, ftf_view to, size_t n_rows, size_t n_columns)
+{
+    for (size_t row = 0; row < n_rows; row += LANES) {
+        for (size_t column = 0; column < n_columns; column += LANES) {
+            const char *source = ftf_view_from(&from, row, column).data;
+            char *target = ftf_view_from(&to, row, column).data;
+            if (row + LANES <= n_rows && column + LANES <= n_columns)
+                turn_square(source, from.row_stride, target, to.column_stride, LANES, LANES);
+            else
+                turn_square(source, from.row_stride, target, to.column_stride, n_rows - row,
+                            n_columns - column);
+        }
+    }
+}
+
 void KERNEL(copy)(const ftf_view *source, const ftf_view *target, size_t n_rows, size_t n_columns)
 {
     ftf_view from = *source, to = *target;
@@ -65,17 +92,21 @@ void KERNEL(copy)(const ftf_view *source, const ftf_view *target, size_t n_rows,
         to.row_stride == to.column_stride * (ptrdiff_t)n_columns) {
         n_columns *= n_rows;
         n_rows = 1;
-    } else if (n_rows > 1 && (column_major || n_columns == 1)) {
+    } else if (n_rows > 1 && (column_major || n_columns <= 2)) {
         if (from.row_stride == sizeof(real) && n_columns > 1)
             prefetch_next_rows(&from, n_rows, n_columns);
-        from = transposed(from);
-        to = transposed(to);
+        from = ftf_transposed(from);
+        to = ftf_transposed(to);
         size_t n_lines = n_columns;
         n_columns = n_rows;
         n_rows = n_lines;
     }
-    if (from.dtype == to.dtype)
-        copy_rows(from, to, n_rows, n_columns, false);
-    else
+    const ftf_view turned = ftf_transposed(to);
+    if (from.dtype != to.dtype)
         copy_rows(from, to, n_rows, n_columns, true);
+    else if (n_rows > 2 && n_columns > 2 && ftf_has_plain_rows(&from, n_columns) &&
+             ftf_has_plain_rows(&turned, n_rows))
+        turn_rows(from, to, n_rows, n_columns);
+    else
+        copy_rows(from, to, n_rows, n_columns, false);
 }

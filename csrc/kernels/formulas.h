@@ -238,10 +238,9 @@ INLINE vec g3_value(vec x, double b)
 }
 INLINE vec g3_derivative(vec x, double b)
 {
-    x = v_clamp(x, -SQUARE_LIMIT * b, SQUARE_LIMIT * b);
-    vec u = x * v_splat(1 / b);
+    vec u = scaled(x, 1 / b);
     vec sum = v_fma(u, u, v_splat(1));
-    return v_divide_normal(v_divide_normal(x * v_splat(-2 / (b * b)), sum), sum);
+    return v_divide_normal(v_divide_normal(u * v_splat(-2 / b), sum), sum);
 }
 
 INLINE vec lorentzian_value(vec x) { return g3_value(x, 1); }

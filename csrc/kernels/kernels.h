@@ -2,6 +2,7 @@
  * points at that dtype. */
 #pragma once
 
+#include "kernels/distance/kernels.h"
 #include "kernels/view.h"
 
 /* ---- Output functions ---- */
@@ -55,27 +56,39 @@ typedef void ftf_softmax_gradient_kernel(const ftf_view *g, const ftf_view *f, s
 #define FTF_TILE_ROWS ((size_t)6)
 
 typedef struct {
-    size_t n_units, n_features, first_lone_unit;
+    size_t n_units, n_features, n_planes, first_lone_unit;
     size_t size; /* bytes */
     void *values;
 } ftf_packed;
 
-/* Column 0 of x is `first_feature` and column 0 of y is `first_unit`. Both ranges hold whole
- * blocks, unless they end where the packed values do. A job that starts past feature 0 goes on from
- * what y holds. */
+/* Chooses the layout; the caller then points `values` at `size` bytes aligned to 64. Lone units
+ * sum in another order, so allow them only where n_units is no accident of the batch. */
+typedef ftf_packed ftf_plan_kernel(size_t n_units, size_t n_features, size_t n_planes,
+                                   bool allows_lone_units);
+
+/* Each plane is a (n_units, n_features) matrix in any layout. `starts` may be NULL. */
+typedef void ftf_pack_kernel(const ftf_packed *packed, const ftf_view *planes, const void *starts);
+
+typedef enum { FTF_FROM_NOTHING, FTF_FROM_STARTS, FTF_FROM_Y } ftf_tile_start;
+
+/* Column 0 of x is `first_feature` and column 0 of y is `first_unit`. The units are whole blocks,
+ * unless they end where the packed ones do. There is at least one feature. */
 typedef struct {
     const ftf_packed *packed;
     const ftf_view *x, *y;
     size_t n_rows, first_feature, n_features, first_unit, n_units;
+    ftf_tile_start start;
+    const void *weights; /* one for each column of x, if the term is weighted */
+    double power;
 } ftf_tile_job;
 
-typedef struct {
-    /* Chooses the layout. The caller then points `values` at `size` bytes aligned to 64. */
-    ftf_packed (*plan)(size_t n_units, size_t n_features);
-    /* Each plane is a (n_units, n_features) matrix, and each unit's result begins at its start. */
-    void (*pack)(const ftf_packed *packed, const ftf_view *planes, const void *starts);
-    void (*run)(const ftf_tile_job *job);
-} ftf_tile_kernels;
+typedef void ftf_tile_kernel(const ftf_tile_job *job);
+
+typedef enum {
+#define TERM(name, ...) FTF_TERM_##name,
+#include "kernels/terms.def"
+    FTF_N_TERMS
+} ftf_term;
 
 /* ---- Rows ---- */
 
@@ -99,14 +112,26 @@ typedef size_t ftf_find_kernel(const ftf_view *x, size_t n_rows, size_t n_column
 typedef void ftf_argmax_kernel(const ftf_view *x, int64_t *columns, size_t n_rows,
                                size_t n_columns);
 
+/* Adds (x - center)^2 if `squares`, or else x - center, over the rows to each column's total. */
+typedef void ftf_total_kernel(const ftf_view *x, size_t n_rows, size_t n_columns,
+                              const void *center, bool squares, void *totals);
+
+/* The least magnitude that is not 0 or NaN; infinity if there is none. */
+typedef double ftf_smallest_kernel(const ftf_view *x, size_t n_rows, size_t n_columns);
+
 typedef struct {
     size_t lanes;
     const ftf_output_kernels *outputs;
     ftf_softmax_kernel *softmax;
     ftf_softmax_gradient_kernel *softmax_gradient;
-    const ftf_tile_kernels *dot;
+    ftf_plan_kernel *plan;
+    ftf_pack_kernel *pack;
+    ftf_tile_kernel *tiles[FTF_N_TERMS];
     ftf_copy_kernel *copy;
     ftf_scale_kernel *scale;
     ftf_find_kernel *find_non_finite;
     ftf_argmax_kernel *argmax;
+    ftf_total_kernel *total_columns;
+    ftf_smallest_kernel *smallest_magnitude;
+    const ftf_distance_kernels *distance;
 } ftf_kernels;

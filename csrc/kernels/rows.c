@@ -1,4 +1,4 @@
-/* The light work on rows before and after the layers. */
+/* The light work on rows before and after the tiles. */
 #include "kernels/kernels.h"
 #include "simd/vec.h"
 
@@ -70,4 +70,30 @@ void KERNEL(argmax)(const ftf_view *x, int64_t *columns, size_t n_rows, size_t n
 {
     for (size_t row = 0; row < n_rows; row++)
         columns[row] = (n_columns <= 32 ? argmax_short : argmax_long)(ftf_row(x, row), n_columns);
+}
+
+void KERNEL(total_columns)(const ftf_view *x, size_t n_rows, size_t n_columns, const void *center,
+                           bool squares, void *totals)
+{
+    for (size_t i = 0; i < n_columns; i += LANES) {
+        const size_t count = n_columns - i;
+        vec middle = v_load_upto((const real *)center + i, count, 0), sum = v_splat(0);
+        for (size_t row = 0; row < n_rows; row++) {
+            vec offset = v_load_upto((const real *)ftf_row(x, row) + i, count, 0) - middle;
+            sum += squares ? offset * offset : offset;
+        }
+        v_store_upto((real *)totals + i, v_load_upto((real *)totals + i, count, 0) + sum, count);
+    }
+}
+
+double KERNEL(smallest_magnitude)(const ftf_view *x, size_t n_rows, size_t n_columns)
+{
+    vec least = v_splat(INFINITY);
+    for (size_t row = 0; row < n_rows; row++) {
+        for (size_t i = 0; i < n_columns; i += LANES) {
+            vec size = v_abs(v_load_upto((const real *)ftf_row(x, row) + i, n_columns - i, 0));
+            least = v_select(v_less(v_splat(0), size) & v_less(size, least), size, least);
+        }
+    }
+    return -v_largest(-least);
 }

@@ -20,6 +20,12 @@ INLINE exact_sum add_term(exact_sum sum, vec term)
     return (exact_sum){total, sum.lost + (term - (total - sum.total))};
 }
 
+/* Moves what was lost back into the total, before its own rounding can build up. */
+INLINE exact_sum renormalize(exact_sum sum)
+{
+    return add_term((exact_sum){sum.total, v_splat(0)}, sum.lost);
+}
+
 static void softmax_long_row(const real *x, real *y, size_t n)
 {
     vec largest = v_splat(-INFINITY);
@@ -35,6 +41,8 @@ static void softmax_long_row(const real *x, real *y, size_t n)
         vec terms = v_decay(v_load(x + i) - largest);
         sum = add_term(sum, terms);
         v_store(y + i, terms);
+        if (i % (256 * LANES) == 255 * LANES)
+            sum = renormalize(sum);
     }
 
     vec total = v_splat(v_sum(sum_value(sum)));

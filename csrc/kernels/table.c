@@ -3,22 +3,37 @@
 #include "simd/vec.h"
 
 extern const ftf_output_kernels KERNEL(outputs)[];
-extern const ftf_tile_kernels KERNEL(dot);
+extern const ftf_distance_kernels KERNEL(distance);
+ftf_plan_kernel KERNEL(plan);
+ftf_pack_kernel KERNEL(pack);
+#define TERM(name, ...) ftf_tile_kernel KERNEL(tile_##name);
+#include "kernels/terms.def"
 ftf_softmax_kernel KERNEL(softmax);
 ftf_softmax_gradient_kernel KERNEL(softmax_gradient);
 ftf_copy_kernel KERNEL(copy);
 ftf_scale_kernel KERNEL(scale);
 ftf_find_kernel KERNEL(find_non_finite);
 ftf_argmax_kernel KERNEL(argmax);
+ftf_total_kernel KERNEL(total_columns);
+ftf_smallest_kernel KERNEL(smallest_magnitude);
 
 const ftf_kernels KERNEL(kernels) = {
     .lanes = LANES,
     .outputs = KERNEL(outputs),
     .softmax = KERNEL(softmax),
     .softmax_gradient = KERNEL(softmax_gradient),
-    .dot = &KERNEL(dot),
+    .plan = KERNEL(plan),
+    .pack = KERNEL(pack),
+    .tiles =
+        {
+#define TERM(name, ...) KERNEL(tile_##name),
+#include "kernels/terms.def"
+        },
     .copy = KERNEL(copy),
     .scale = KERNEL(scale),
     .find_non_finite = KERNEL(find_non_finite),
     .argmax = KERNEL(argmax),
+    .total_columns = KERNEL(total_columns),
+    .smallest_magnitude = KERNEL(smallest_magnitude),
+    .distance = &KERNEL(distance),
 };

@@ -2,86 +2,39 @@
  * A file that includes it describes a `term` and gets kernels specialised by inlining.
  *
  * Lanes run over units and x is broadcast, so no lane ever meets another and a row's arithmetic is
- * the same in a tile of any height. A few units, or the few left after the last whole vector, would
- * leave most lanes idle; those are "lone" units, whose lanes run over features. The layout is
- *
- *     starts      [units, padded to whole vectors]
- *     panels      [panel][feature][plane][units of the panel]
- *     lone units  [unit][vector of features, padded with zeros][plane][lanes]
- *
- * where a panel is TILE_VECTORS wide and the last is only as wide as it must be. */
+ * the same in a tile of any height. Lone units (see packing.h) have lanes over features. */
 #pragma once
 
-#include "kernels/kernels.h"
-#include "simd/vec.h"
+#include "kernels/packing.h"
 
-#define TILE_VECTORS ((size_t)VECTOR_REGISTERS / 8)
-#define PANEL_UNITS (TILE_VECTORS * LANES)
 #define MAX_PLANES 4
 
-_Static_assert(FTF_UNIT_BLOCK % PANEL_UNITS == 0, "jobs must not split a panel");
+/* What a step knows besides x: one vector of each plane, and the job's weight and power. */
+typedef struct {
+    vec planes[MAX_PLANES], weight;
+    double power;
+} operands;
 
 typedef struct {
     size_t n_planes; /* parameters per unit and feature */
-    real neutral;    /* the result over no features */
-    vec (*step)(vec result, vec x, const vec *planes);
+    size_t height;   /* as many rows, up to FTF_TILE_ROWS, as leave the step its registers */
+    bool weighted;
+    real neutral; /* the result over no features */
+    vec (*step)(vec result, vec x, const operands *with);
     vec (*merge)(vec earlier, vec later); /* joins the results of two blocks of features */
-    real (*fold)(vec results);            /* joins lanes; a step on zeros must change nothing */
+    real (*fold)(vec results); /* joins a lone unit's lanes, whose padding is 0; may be NULL */
 } term;
 
-INLINE size_t padded(size_t count) { return ftf_round_up(count, LANES); }
+#define BY_REGISTERS(with_32, with_16) (VECTOR_REGISTERS == 32 ? (with_32) : (with_16))
 
-/* ---- Packing ---- */
-
-/* Where a panel or a lone unit begins, in reals. */
-INLINE size_t packed_offset(const term *t, const ftf_packed *packed, size_t unit)
-{
-    size_t in_panels = ftf_min(unit, packed->first_lone_unit);
-    size_t count =
-        padded(in_panels) * packed->n_features + (unit - in_panels) * padded(packed->n_features);
-    return padded(packed->n_units) + count * t->n_planes;
-}
-
-INLINE ftf_packed plan_tiles(const term *t, size_t n_units, size_t n_features)
-{
-    /* Costs in vector operations per row. Folding the lanes of one result takes about ten. */
-    size_t n_spare = n_units % LANES;
-    bool lone = n_spare * (padded(n_features) / LANES * 5 / 4 + 10) < n_features;
-    ftf_packed packed = {n_units, n_features, lone ? n_units - n_spare : n_units, 0, NULL};
-    packed.size = packed_offset(t, &packed, n_units) * sizeof(real);
-    return packed;
-}
-
-INLINE void pack_tiles(const term *t, const ftf_packed *packed, const ftf_view *planes,
-                       const real *starts)
-{
-    const size_t n_features = packed->n_features;
-    real *values = memset(packed->values, 0, packed->size);
-    memcpy(values, starts, packed->n_units * sizeof(real));
-    for (size_t plane = 0; plane < t->n_planes; plane++) {
-        for (size_t unit = 0; unit < packed->n_units; unit++) {
-            const real *from = ftf_row(&planes[plane], unit);
-            if (unit >= packed->first_lone_unit) {
-                real *to = values + packed_offset(t, packed, unit) + plane * LANES;
-                for (size_t i = 0; i < n_features; i++)
-                    to[i / LANES * LANES * t->n_planes + i % LANES] = from[i];
-            } else {
-                size_t first = unit / PANEL_UNITS * PANEL_UNITS;
-                size_t width = ftf_min(PANEL_UNITS, padded(packed->first_lone_unit - first));
-                real *to = values + packed_offset(t, packed, first) + plane * width + unit - first;
-                for (size_t i = 0; i < n_features; i++)
-                    to[i * width * t->n_planes] = from[i];
-            }
-        }
-    }
-}
-
-/* ---- Tiles ---- */
+INLINE vec add(vec a, vec b) { return a + b; }
 
 /* Some units against one block of features. Strides count reals. */
 typedef struct {
-    const real *x, *values;
-    const real *starts; /* NULL after the first block, when y holds the earlier results */
+    const real *x, *values, *weights;
+    const real *starts; /* NULL to start from the neutral value */
+    bool merges;        /* with the earlier results in y */
+    double power;
     real *y;
     ptrdiff_t x_stride, y_stride;
     size_t n_features, n_units;
@@ -116,26 +69,33 @@ INLINE void unit_tile(const term *t, size_t n_rows, size_t n_vectors, const stri
             results[row][v] = start;
     }
 
-    const real *values = s->values, *x = s->x, *const x_end = x + s->n_features;
+    const real *values = s->values, *weights = s->weights;
+    const real *x = s->x, *const x_end = x + s->n_features;
     do {
-        vec planes[TILE_VECTORS][MAX_PLANES];
+        operands with[TILE_VECTORS];
         UNROLLED
         for (size_t i = 0; i < t->n_planes * n_vectors; i++, values += LANES)
-            planes[i % n_vectors][i / n_vectors] = v_load(values);
+            with[i % n_vectors].planes[i / n_vectors] = v_load(values);
+        vec weight = v_splat(t->weighted ? *weights++ : 1);
+        UNROLLED
+        for (size_t v = 0; v < n_vectors; v++) {
+            with[v].weight = weight;
+            with[v].power = s->power;
+        }
         UNROLLED
         for (size_t row = 0; row < n_rows; row++) {
             vec feature = v_splat(x[(ptrdiff_t)row * s->x_stride]);
             UNROLLED
             for (size_t v = 0; v < n_vectors; v++)
-                results[row][v] = t->step(results[row][v], feature, planes[v]);
+                results[row][v] = t->step(results[row][v], feature, &with[v]);
         }
     } while (++x < x_end);
 
     const size_t last_count = s->n_units - (n_vectors - 1) * LANES;
-    if (__builtin_expect(s->starts && last_count == LANES, 1))
+    if (__builtin_expect(!s->merges && last_count == LANES, 1))
         store_tile(t, n_rows, n_vectors, s, results, LANES, false);
     else
-        store_tile(t, n_rows, n_vectors, s, results, last_count, !s->starts);
+        store_tile(t, n_rows, n_vectors, s, results, last_count, s->merges);
 }
 
 INLINE void feature_tile(const term *t, size_t n_rows, const strip *s)
@@ -147,21 +107,25 @@ INLINE void feature_tile(const term *t, size_t n_rows, const strip *s)
 
     const real *values = s->values;
     for (size_t i = 0; i < s->n_features; i += LANES) {
-        vec planes[MAX_PLANES];
+        operands with = {.power = s->power};
+        if (t->weighted)
+            with.weight = v_load_upto(s->weights + i, s->n_features - i, 0);
         UNROLLED
         for (size_t plane = 0; plane < t->n_planes; plane++, values += LANES)
-            planes[plane] = v_load(values);
+            with.planes[plane] = v_load(values);
         UNROLLED
         for (size_t row = 0; row < n_rows; row++) {
             vec x = v_load_upto(s->x + (ptrdiff_t)row * s->x_stride + i, s->n_features - i, 0);
-            results[row] = t->step(results[row], x, planes);
+            results[row] = t->step(results[row], x, &with);
         }
     }
 
     real *y = s->y;
     UNROLLED
-    for (size_t row = 0; row < n_rows; row++, y += s->y_stride)
-        *y = t->merge(v_splat(s->starts ? *s->starts : *y), v_splat(t->fold(results[row])))[0];
+    for (size_t row = 0; row < n_rows; row++, y += s->y_stride) {
+        real earlier = s->merges ? *y : s->starts ? *s->starts : t->neutral;
+        *y = t->merge(v_splat(earlier), v_splat(t->fold(results[row])))[0];
+    }
 }
 
 /* Runs as many tiles of this height as fit. No vectors means a lone unit. */
@@ -179,9 +143,11 @@ INLINE void run_height(const term *t, size_t height, size_t n_vectors, strip *s,
 
 INLINE void run_strip(const term *t, size_t n_vectors, strip s, size_t n_rows)
 {
-    run_height(t, FTF_TILE_ROWS, n_vectors, &s, &n_rows);
-    run_height(t, 2, n_vectors, &s, &n_rows);
-    run_height(t, 1, n_vectors, &s, &n_rows);
+    run_height(t, t->height, n_vectors, &s, &n_rows);
+    if (t->height > 4)
+        run_height(t, 2, n_vectors, &s, &n_rows);
+    if (t->height > 1)
+        run_height(t, 1, n_vectors, &s, &n_rows);
 }
 
 INLINE void run_tiles(const term *t, const ftf_tile_job *job)
@@ -193,13 +159,16 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job)
         const bool lone = unit >= packed->first_lone_unit;
         n_units = lone ? 1 : ftf_min(PANEL_UNITS, packed->first_lone_unit - unit);
         const size_t width = lone ? 1 : padded(n_units);
-        const real *values = starts + packed_offset(t, packed, unit);
+        const real *values = starts + packed_offset(packed, unit);
         for (size_t block = 0; block < job->n_features; block += FTF_FEATURE_BLOCK) {
             size_t feature = job->first_feature + block;
             strip s = {
                 .x = (const real *)job->x->data + block,
                 .values = values + feature * width * t->n_planes,
-                .starts = feature == 0 ? starts + unit : NULL,
+                .weights = t->weighted ? (const real *)job->weights + block : NULL,
+                .starts = block == 0 && job->start == FTF_FROM_STARTS ? starts + unit : NULL,
+                .merges = block > 0 || job->start == FTF_FROM_Y,
+                .power = job->power,
                 .y = (real *)job->y->data + (unit - job->first_unit),
                 .x_stride = job->x->row_stride / (ptrdiff_t)sizeof(real),
                 .y_stride = job->y->row_stride / (ptrdiff_t)sizeof(real),
@@ -207,22 +176,21 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job)
                 .n_units = n_units,
             };
             UNROLLED
-            for (size_t n_vectors = 0; n_vectors <= TILE_VECTORS; n_vectors++)
+            for (size_t n_vectors = t->fold ? 0 : 1; n_vectors <= TILE_VECTORS; n_vectors++)
                 if (n_vectors == width / LANES)
                     run_strip(t, n_vectors, s, job->n_rows);
         }
     }
 }
 
-/* Defines the ftf_tile_kernels for a static const term. */
-#define TILE_KERNELS(name, t)                                                                      \
-    static ftf_packed name##_plan(size_t n_units, size_t n_features)                               \
+/* Defines the kernel of a row in terms.def, from the function `name` and the term's other fields.
+ */
+#define TILE_KERNEL(name, ...)                                                                     \
+    void KERNEL(tile_##name)(const ftf_tile_job *job)                                              \
     {                                                                                              \
-        return plan_tiles(&t, n_units, n_features);                                                \
-    }                                                                                              \
-    static void name##_pack(const ftf_packed *packed, const ftf_view *planes, const void *starts)  \
-    {                                                                                              \
-        pack_tiles(&t, packed, planes, starts);                                                    \
-    }                                                                                              \
-    static void name##_run(const ftf_tile_job *job) { run_tiles(&t, job); }                        \
-    const ftf_tile_kernels KERNEL(name) = {name##_plan, name##_pack, name##_run}
+        static const term this_term = {.step = name, __VA_ARGS__};                                 \
+        run_tiles(&this_term, job);                                                                \
+    }
+
+/* The usual term: a sum, over one plane. */
+#define SUM .n_planes = 1, .merge = add

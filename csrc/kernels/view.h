@@ -38,6 +38,11 @@ static inline ftf_view ftf_view_from(const ftf_view *view, size_t row, size_t co
     return rest;
 }
 
+static inline ftf_view ftf_transposed(ftf_view view)
+{
+    return (ftf_view){view.data, view.dtype, view.column_stride, view.row_stride};
+}
+
 /* Whether each row is an aligned C array. */
 static inline bool ftf_has_plain_rows(const ftf_view *view, size_t n_columns)
 {

@@ -26,8 +26,9 @@ static ftf_status refuse_name(const char *owner, const char *name, const ftf_arr
 {
     char names[128] = "none";
     for (size_t i = 0, length = 0; i < n_specs && length < sizeof names; i++)
-        length +=
-            snprintf(names + length, sizeof names - length, "%s%s", i ? ", " : "", specs[i].name);
+        if (specs[i].name[0] != '_') /* those are the library's own */
+            length += snprintf(names + length, sizeof names - length, "%s%s", i ? ", " : "",
+                               specs[i].name);
     return ftf_fail(error, FTF_UNKNOWN_PARAMETER, "%s has no parameter '%.40s'; it takes %s", owner,
                     name, names);
 }
@@ -49,6 +50,8 @@ ftf_status ftf_check_range(const ftf_array_spec *spec, double value, ftf_error *
 {
     if (!isfinite(value))
         return FTF_REFUSE(error, "%s must be finite, got %g", spec->name, value);
+    if (spec->range == FTF_NON_NEGATIVE && value < 0)
+        return FTF_REFUSE(error, "%s must not be negative, got %g", spec->name, value);
     if (spec->range == FTF_POSITIVE && value <= 0)
         return FTF_REFUSE(error, "%s must be positive, got %g", spec->name, value);
     if (spec->range == FTF_FRACTION && (value <= 0 || value >= 1))

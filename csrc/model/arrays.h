@@ -27,7 +27,13 @@ typedef enum {
     FTF_PER_UNIT_AND_FEATURE
 } ftf_extent;
 
-typedef enum { FTF_FINITE, FTF_POSITIVE, FTF_FRACTION, FTF_ABOVE_PREVIOUS } ftf_range;
+typedef enum {
+    FTF_FINITE,
+    FTF_NON_NEGATIVE,
+    FTF_POSITIVE,
+    FTF_FRACTION,
+    FTF_ABOVE_PREVIOUS
+} ftf_range;
 typedef enum { FTF_REQUIRED, FTF_HAS_DEFAULT } ftf_need;
 
 typedef struct {

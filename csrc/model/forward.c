@@ -147,12 +147,10 @@ ftf_status ftf_model_run(const ftf_model *model, ftf_workspace *workspace, ftf_m
         return bytes_per_thread <= workspace->bytes_per_thread ? run_job(&job, call)
                                                                : FTF_INVALID_ARGUMENT;
 
-    /* Plain malloc, because it is several times faster than an aligned one on small calls. */
     char *memory = malloc(job.row_threads * bytes_per_thread + FTF_ALIGNMENT);
     if (!memory)
         return FTF_OUT_OF_MEMORY;
-    char *aligned = memory + -(uintptr_t)memory % FTF_ALIGNMENT;
-    const ftf_workspace own = {(int)job.row_threads, bytes_per_thread, aligned};
+    const ftf_workspace own = {(int)job.row_threads, bytes_per_thread, ftf_align(memory)};
     job.workspace = &own;
     ftf_status status = run_job(&job, call);
     free(memory);

@@ -15,14 +15,14 @@ typedef struct {
     const ftf_layer_kind *kind;
     ftf_array arrays[FTF_MAX_ARRAYS];
     ftf_output output;
-    const ftf_tile_kernels *tiles;
+    ftf_tile_kernel *tile;
     ftf_packed packed;
 } layer;
 
 /* ---- Forward ---- */
 
 typedef struct {
-    const ftf_tile_kernels *tiles;
+    ftf_tile_kernel *tile;
     ftf_tile_job job;
 } shared_units;
 
@@ -35,16 +35,16 @@ static ftf_status run_some_units(void *context, size_t first, size_t count, int 
     job.y = &y;
     job.first_unit += first;
     job.n_units = count;
-    shared->tiles->run(&job);
+    shared->tile(&job);
     return FTF_OK;
 }
 
 static void activate_units(const layer *self, const ftf_view *x, const ftf_view *y, ftf_pass pass,
                            size_t first_unit, size_t n_units)
 {
-    shared_units shared = {
-        self->tiles,
-        {&self->packed, x, y, pass.n_rows, 0, self->stage.n_inputs, first_unit, n_units}};
+    shared_units shared = {self->tile,
+                           {&self->packed, x, y, pass.n_rows, 0, self->stage.n_inputs, first_unit,
+                            n_units, .start = FTF_FROM_STARTS}};
     size_t n_threads = pass.n_threads;
     if (n_threads > 1) {
         double share = (double)n_units / (double)self->stage.n_outputs;
@@ -52,7 +52,7 @@ static void activate_units(const layer *self, const ftf_view *x, const ftf_view 
         n_threads = ftf_min(n_threads, ftf_threads_worth(nanoseconds));
     }
     if (n_threads == 1) {
-        self->tiles->run(&shared.job);
+        self->tile(&shared.job);
         return;
     }
     ftf_parallel_for(&(ftf_job){
@@ -100,8 +100,9 @@ void ftf_layer_pair_forward(const ftf_stage *first, const ftf_stage *second, con
         ftf_view values = ftf_dense_view(pass.scratch, first->dtype, count);
         activate_units(wide, &input, &values, pass, unit, count);
         ftf_output_apply(&wide->output, &values, pass.n_rows, count);
-        next->tiles->run(&(ftf_tile_job){&next->packed, &values, y, pass.n_rows, unit, count, 0,
-                                         second->n_outputs});
+        next->tile(&(ftf_tile_job){&next->packed, &values, y, pass.n_rows, unit, count, 0,
+                                   second->n_outputs,
+                                   .start = unit ? FTF_FROM_Y : FTF_FROM_STARTS});
     }
     apply_output(next, y, pass);
 }
@@ -111,12 +112,13 @@ void ftf_layer_pair_forward(const ftf_stage *first, const ftf_stage *second, con
 static ftf_status pack_fan_in(layer *self, const void *weights, const void *bias)
 {
     ftf_stage *stage = &self->stage;
-    self->tiles = stage->isa->kernels[stage->dtype]->dot;
-    self->packed = self->tiles->plan(stage->n_outputs, stage->n_inputs);
+    const ftf_kernels *kernels = stage->isa->kernels[stage->dtype];
+    self->tile = kernels->tiles[FTF_TERM_product];
+    self->packed = kernels->plan(stage->n_outputs, stage->n_inputs, 1, true);
     if (!(self->packed.values = ftf_allocate(self->packed.size)))
         return FTF_OUT_OF_MEMORY;
     const ftf_view plane = ftf_dense_view(weights, stage->dtype, stage->n_inputs);
-    self->tiles->pack(&self->packed, &plane, bias);
+    kernels->pack(&self->packed, &plane, bias);
     return FTF_OK;
 }
 

@@ -26,13 +26,20 @@ static double seconds_now(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+bool ftf_is_cancelled(ftf_cancel_hook cancel)
+{
+    static _Thread_local double last_check;
+    if (!cancel || seconds_now() - last_check < SECONDS_BETWEEN_CANCEL_CHECKS)
+        return false;
+    bool cancelled = cancel();
+    last_check = seconds_now();
+    return cancelled;
+}
+
 static void work(shared_job *shared, int thread)
 {
     const ftf_job *job = shared->job;
     const ftf_fp_state own_mode = ftf_fp_get();
-    const bool watches = thread == 0 && job->cancel;
-    double last_check = watches ? seconds_now() : 0;
-
     ftf_fp_set(shared->working_mode);
     while (shared->status == FTF_OK) {
         size_t first = atomic_fetch_add(&shared->next_item, job->items_per_task);
@@ -43,12 +50,11 @@ static void work(shared_job *shared, int thread)
         ftf_status status = job->run(job->context, first, count, thread);
         if (status != FTF_OK) /* the first failure stands, and only cancelling overrides it */
             atomic_compare_exchange_strong(&shared->status, &(int){FTF_OK}, status);
-        if (watches && seconds_now() - last_check > SECONDS_BETWEEN_CANCEL_CHECKS) {
+        if (thread == 0 && job->cancel) {
             ftf_fp_set(own_mode);
-            if (job->cancel())
+            if (ftf_is_cancelled(job->cancel))
                 shared->status = FTF_CANCELLED;
             ftf_fp_set(shared->working_mode);
-            last_check = seconds_now();
         }
     }
     ftf_fp_set(own_mode);

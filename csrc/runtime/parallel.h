@@ -9,6 +9,9 @@
  * Returning true stops the call. May be NULL. */
 typedef bool (*ftf_cancel_hook)(void);
 
+/* Asks the hook, if it is due. For work that is cut into many short jobs. */
+bool ftf_is_cancelled(ftf_cancel_hook cancel);
+
 typedef struct {
     /* Does items [first, first + count). `thread` is below n_threads. A failure stops the job,
      * though ranges before the one that failed still finish. */

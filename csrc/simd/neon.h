@@ -39,7 +39,20 @@ INLINE vec v_fnma(vec a, vec b, vec c)
 INLINE mask v_less(vec a, vec b) { return (mask)(a < b); }
 INLINE mask v_less_equal(vec a, vec b) { return (mask)(a <= b); }
 INLINE mask v_is_nan(vec x) { return (mask)(x != x); }
-INLINE bool v_any(mask where) { return vmaxvq_u32((uint32x4_t)where) != 0; }
+INLINE mask v_equal(vec a, vec b) { return (mask)(a == b); }
+INLINE mask v_unequal(vec a, vec b) { return (mask)(a != b); }
+INLINE mask v_differ(vec a, vec b) { return v_less(a, b) | v_less(b, a); }
+INLINE vec v_add_where(mask where, vec a, vec b) { return a + (vec)(where & (vec_bits)b); }
+INLINE vec v_larger_magnitude(vec a, vec b) { return v_at_least(a, b); }
+
+INLINE unsigned v_mask_bits(mask where)
+{
+#if REAL_BITS == 32
+    return vaddvq_u32((uint32x4_t)(where & (mask){1, 2, 4, 8}));
+#else
+    return (unsigned)vaddvq_u64((uint64x2_t)(where & (mask){1, 2}));
+#endif
+}
 
 INLINE vec v_select(mask where, vec yes, vec no)
 {

@@ -28,6 +28,7 @@ typedef uint64_t real_bits;
 
 #define REAL_MAX BY_DTYPE(FLT_MAX, DBL_MAX)
 #define REAL_MIN BY_DTYPE(FLT_MIN, DBL_MIN)
+#define REAL_EPSILON BY_DTYPE(FLT_EPSILON, DBL_EPSILON)
 #define FRACTION_BITS BY_DTYPE(23, 52)
 #define EXPONENT_BIAS BY_DTYPE(127, 1023)
 #define LANES ((size_t)FTF_VECTOR_BITS / REAL_BITS)
@@ -41,7 +42,9 @@ typedef real_bits vec_bits __attribute__((vector_size(FTF_VECTOR_BITS / 8)));
 
 /* Each header defines `mask`, HAS_FMA, VECTOR_REGISTERS and:
  *   v_splat, v_sqrt, v_fma (a * b + c), v_fnma (c - a * b), v_stream, v_stream_fence
- *   v_less, v_less_equal, v_is_nan, v_select, v_any
+ *   v_less, v_less_equal, v_equal, v_is_nan, v_select, v_add_where, v_mask_bits (one a lane)
+ *   v_unequal, v_differ     where a NaN is unequal to everything, and differs from nothing
+ *   v_larger_magnitude      of two values without sign bits, keeping either's NaN
  *   v_at_most, v_at_least   bound their first argument and keep its NaN
  *   v_sum, v_largest        fold the lanes in a fixed order */
 #if defined(__x86_64__)
@@ -74,6 +77,8 @@ INLINE void v_store_upto(real *to, vec v, size_t count)
     else
         v_store_first(to, v, count);
 }
+
+INLINE bool v_any(mask where) { return v_mask_bits(where) != 0; }
 
 INLINE vec_bits v_sign_bit(void) { return (vec_bits)v_splat(-0.0); }
 INLINE vec v_abs(vec x) { return (vec)((vec_bits)x & ~v_sign_bit()); }

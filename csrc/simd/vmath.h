@@ -181,6 +181,15 @@ INLINE log_parts v_split_log(vec x)
     return (log_parts){biased - v_splat(ROUNDER + EXPONENT_BIAS), mantissa - 1};
 }
 
+/* The same for subnormal x too. */
+INLINE log_parts v_split_any_log(vec x)
+{
+    mask subnormal = v_less(x, v_splat(REAL_MIN));
+    log_parts parts = v_split_log(x * v_select(subnormal, v_splat(0x1p64), v_splat(1)));
+    parts.exponent -= v_select(subnormal, v_splat(64), v_splat(0));
+    return parts;
+}
+
 /* log(1 + f) = 2 atanh(s) with s = f / (2 + f), arranged so that the exact f leads. */
 INLINE vec v_log1p_reduced(vec f)
 {
@@ -188,15 +197,14 @@ INLINE vec v_log1p_reduced(vec f)
     return v_fnma(s, v_fnma(s * s, V_POLYNOMIAL(s * s, LOG_TERMS), f), f);
 }
 
-/* For x > 0. Zero, infinity and NaN give a finite value, negative for zero. */
-INLINE vec v_log(vec x)
+INLINE vec v_log_of_parts(log_parts x)
 {
-    mask subnormal = v_less(x, v_splat(REAL_MIN));
-    log_parts parts = v_split_log(x * v_select(subnormal, v_splat(0x1p64), v_splat(1)));
-    vec exponent = parts.exponent - v_select(subnormal, v_splat(64), v_splat(0));
-    vec low = v_fma(exponent, v_splat(LN2_LOW), v_log1p_reduced(parts.fraction));
-    return v_fma(exponent, v_splat(LN2_HIGH), low);
+    vec low = v_fma(x.exponent, v_splat(LN2_LOW), v_log1p_reduced(x.fraction));
+    return v_fma(x.exponent, v_splat(LN2_HIGH), low);
 }
+
+/* For x > 0. Zero, infinity and NaN give a finite value, negative for zero. */
+INLINE vec v_log(vec x) { return v_log_of_parts(v_split_any_log(x)); }
 
 /* factor 2^offset x^power, from the parts of x and an integer offset. The product of power and
  * exponent is carried exactly, so the error does not grow with log(x). */
@@ -211,6 +219,13 @@ INLINE vec v_scaled_pow(vec factor, vec offset, log_parts x, double power)
     vec n = v_round(v_clamp(whole + rest + offset, -far_out_of_range, far_out_of_range));
     vec r = v_clamp((whole - (n - offset)) + rest, -1, 1) * v_splat(LN2);
     return v_ldexp(factor * v_exp_reduced(r), n);
+}
+
+/* For x >= 0 and power > 0. */
+INLINE vec v_pow(vec x, double power)
+{
+    mask ordinary = v_less(v_splat(0), x) & v_less_equal(x, v_splat(REAL_MAX));
+    return v_select(ordinary, v_scaled_pow(v_splat(1), v_splat(0), v_split_any_log(x), power), x);
 }
 
 /* atan(y / x) for y >= 0 and a moderate x > 0, by a turn of 0, pi/4 or pi/2. */

@@ -39,6 +39,20 @@ INLINE vec v_fma(vec a, vec b, vec c) { return a * b + c; }
 INLINE vec v_fnma(vec a, vec b, vec c) { return c - a * b; }
 #endif
 
+/* Without their signs, floats order as integers do, with NaN above all. */
+INLINE vec v_larger_magnitude(vec a, vec b)
+{
+#if FTF_VECTOR_BITS == 512 && REAL_BITS == 32
+    return (vec)_mm512_max_epi32((__m512i)a, (__m512i)b);
+#elif FTF_VECTOR_BITS == 512
+    return (vec)_mm512_max_epi64((__m512i)a, (__m512i)b);
+#elif FTF_VECTOR_BITS == 256 && REAL_BITS == 32
+    return (vec)_mm256_max_epi32((__m256i)a, (__m256i)b);
+#else
+    return (vec)((vec_bits)v_at_least(a, b) | (vec_bits)(b != b));
+#endif
+}
+
 #if FTF_VECTOR_BITS == 512
 
 #if REAL_BITS == 32
@@ -51,7 +65,11 @@ INLINE mask v_less(vec a, vec b) { return X86_MASK(cmp)(a, b, _CMP_LT_OQ); }
 INLINE mask v_less_equal(vec a, vec b) { return X86_MASK(cmp)(a, b, _CMP_LE_OQ); }
 INLINE mask v_is_nan(vec x) { return X86_MASK(cmp)(x, x, _CMP_UNORD_Q); }
 INLINE vec v_select(mask where, vec yes, vec no) { return X86(mask_blend)(where, no, yes); }
-INLINE bool v_any(mask where) { return where != 0; }
+INLINE mask v_equal(vec a, vec b) { return X86_MASK(cmp)(a, b, _CMP_EQ_OQ); }
+INLINE mask v_unequal(vec a, vec b) { return X86_MASK(cmp)(a, b, _CMP_NEQ_UQ); }
+INLINE mask v_differ(vec a, vec b) { return X86_MASK(cmp)(a, b, _CMP_NEQ_OQ); }
+INLINE unsigned v_mask_bits(mask where) { return where; }
+INLINE vec v_add_where(mask where, vec a, vec b) { return X86(mask_add)(a, where, a, b); }
 INLINE real v_sum(vec x) { return X86(reduce_add)(x); }
 INLINE real v_largest(vec x) { return X86(reduce_max)(x); }
 
@@ -104,7 +122,11 @@ typedef vec_bits mask;
 INLINE mask v_less(vec a, vec b) { return (mask)(a < b); }
 INLINE mask v_less_equal(vec a, vec b) { return (mask)(a <= b); }
 INLINE mask v_is_nan(vec x) { return (mask)(x != x); }
-INLINE bool v_any(mask where) { return X86(movemask)((vec)where) != 0; }
+INLINE mask v_equal(vec a, vec b) { return (mask)(a == b); }
+INLINE mask v_unequal(vec a, vec b) { return (mask)(a != b); }
+INLINE mask v_differ(vec a, vec b) { return v_less(a, b) | v_less(b, a); }
+INLINE unsigned v_mask_bits(mask where) { return X86(movemask)((vec)where); }
+INLINE vec v_add_where(mask where, vec a, vec b) { return a + (vec)(where & (vec_bits)b); }
 
 #if FTF_VECTOR_BITS == 256
 INLINE vec v_select(mask where, vec yes, vec no) { return X86(blendv)(no, yes, (vec)where); }

@@ -1,5 +1,4 @@
 # NumPy arrays as the C library's views and named arrays.
-from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.unicode cimport PyUnicode_AsUTF8
 
 cdef extern from *:
@@ -28,6 +27,14 @@ cdef inline bint has_dtype(cnp.ndarray array, ftf_dtype dtype) noexcept:
 cdef inline bint is_float_array(value) noexcept:
     """Whether the C library can read it as it is."""
     return type(value) is NDARRAY and has_dtype(<cnp.ndarray>value, dtype_of(<cnp.ndarray>value))
+
+
+cdef inline bint is_float_matrix(value) noexcept:
+    return is_float_array(value) and (<cnp.ndarray>value).ndim == 2
+
+
+cdef inline ftf_dtype dtype_named(dtype) except *:
+    return FTF_FLOAT32 if dtype == DTYPES[0] else FTF_FLOAT64
 
 
 cdef inline ftf_view matrix_view(cnp.ndarray matrix) noexcept:
@@ -77,8 +84,21 @@ cdef struct NamedArrays:
     double scalars[MAX_NAMED_ARRAYS]
 
 
+cdef inline bint is_plain(value) noexcept:
+    return (type(value) is float or type(value) is int
+            or (is_float_array(value) and cnp.PyArray_ISCARRAY_RO(<cnp.ndarray>value)))
+
+
+cdef bint are_plain(dict values) except -1:
+    """Whether name_arrays can take them without the input gate."""
+    for value in values.values():
+        if not is_plain(value):
+            return False
+    return True
+
+
 cdef int name_arrays(dict values, NamedArrays *named) except -1:
-    """Points into `values`, which holds floats and C-ordered float arrays and must stay alive."""
+    """Points into `values`, which are plain and must stay alive."""
     if len(values) > MAX_NAMED_ARRAYS:
         raise TypeError(f"too many parameters: {', '.join(values)}")
     cdef size_t count = 0
@@ -89,11 +109,11 @@ cdef int name_arrays(dict values, NamedArrays *named) except -1:
         item = &named.items[count]
         item.name = PyUnicode_AsUTF8(name)
         item.shape[0] = item.shape[1] = 0
-        if type(value) is float:
-            named.scalars[count] = PyFloat_AS_DOUBLE(value)
+        assert is_plain(value)
+        if type(value) is not NDARRAY:
+            named.scalars[count] = value
             item.data, item.dtype, item.n_dimensions = &named.scalars[count], FTF_FLOAT64, 0
         else:
-            assert is_float_array(value) and cnp.PyArray_ISCARRAY_RO(value)
             array = <cnp.ndarray>value
             if array.ndim > FTF_MAX_DIMENSIONS:
                 raise ValueError(f"{name} has too many dimensions: its shape is {value.shape}")

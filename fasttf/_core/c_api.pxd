@@ -50,6 +50,7 @@ cdef extern from "runtime/cgroup.h" nogil:
 cdef extern from "runtime/parallel.h" nogil:
     ctypedef bint c_bool "bool"
     ctypedef c_bool (*ftf_cancel_hook)() noexcept nogil
+    bint ftf_is_cancelled(ftf_cancel_hook cancel)
 
 
 cdef extern from "model/arrays.h" nogil:
@@ -183,3 +184,64 @@ cdef extern from "model/model.h" nogil:
         size_t failed_row
     size_t ftf_model_result_width(const ftf_model *model, ftf_request request)
     ftf_status ftf_model_run(const ftf_model *model, ftf_workspace *workspace, ftf_model_call *call)
+
+
+cdef extern from "model/distance/matrix.h" nogil:
+    ctypedef struct ftf_metric_kind:
+        const char *name
+        const char *aliases
+        size_t n_parameters
+        ftf_array_spec *parameters
+    const ftf_metric_kind *ftf_metric_kind_at(size_t index)
+    ctypedef struct ftf_metric:
+        ftf_dtype dtype
+        size_t n_features
+    ftf_status ftf_metric_create(const ftf_metric_kind *kind, ftf_dtype dtype, size_t n_features,
+                                 ftf_arrays arrays, ftf_metric **metric, ftf_error *error)
+    void ftf_metric_free(ftf_metric *metric)
+    ftf_status ftf_cdist(const ftf_metric *metric, const ftf_view *a, size_t n_a, const ftf_view *b,
+                         size_t n_b, const ftf_view *distances, ftf_cancel_hook cancel)
+    ftf_status ftf_pdist(const ftf_metric *metric, const ftf_view *rows, size_t n_rows,
+                         const ftf_view *distances, ftf_cancel_hook cancel)
+
+
+cdef extern from "model/distance/mixed.h" nogil:
+    ctypedef enum ftf_mixed_total:
+        FTF_MIXED_SQUARES
+        FTF_MIXED_POWERS
+        FTF_MIXED_MEAN
+    ctypedef struct ftf_mixed_description:
+        ftf_mixed_total total
+        size_t n_continuous, n_compared, n_tabled, n_classes
+        const double *weights
+        const size_t *first_entries
+        const double *probabilities
+        double power, factor
+        bint squares_sum, blends
+    ftf_status ftf_mixed_metric_create(const ftf_mixed_description *description, ftf_dtype dtype,
+                                       ftf_metric **metric, ftf_error *error)
+
+
+cdef extern from "model/distance/neighbors.h" nogil:
+    const int64_t FTF_NO_NEIGHBOR
+    ctypedef struct ftf_stored:
+        const ftf_metric *metric
+        size_t n_rows
+        char *chunks
+    ctypedef struct ftf_heaps:
+        size_t k
+        void *distances
+        int64_t *indices
+    double ftf_scan_nanoseconds(const ftf_metric *metric, size_t n_queries, size_t n_stored)
+    ftf_stored ftf_stored_in_place(const ftf_metric *metric, const ftf_view *rows, size_t n_rows,
+                                   size_t n_queries)
+    ftf_status ftf_stored_pack(const ftf_metric *metric, const ftf_view *rows, size_t n_rows,
+                               ftf_cancel_hook cancel, ftf_stored *stored)
+    ftf_status ftf_kneighbors(const ftf_stored *stored, const ftf_view *queries, size_t n_queries,
+                              bint excludes_self, const ftf_heaps *nearest, ftf_cancel_hook cancel)
+
+
+cdef extern from "model/distance/columns.h" nogil:
+    ftf_status ftf_total_columns(const ftf_view *rows, size_t n_rows, size_t n_columns,
+                                 const double *center, bint squares, double *totals,
+                                 ftf_cancel_hook cancel, ftf_error *error)

@@ -49,3 +49,16 @@ def layer_rows():
     while ftf_layer_kind_at(len(rows)):
         rows.append(describe_layer(ftf_layer_kind_at(len(rows))))
     return rows
+
+
+def metric_rows():
+    cdef const ftf_metric_kind *kind
+    rows = []
+    while ftf_metric_kind_at(len(rows)):
+        kind = ftf_metric_kind_at(len(rows))
+        rows.append({
+            "name": kind.name,
+            "aliases": str(kind.aliases).split(),
+            "parameters": defaults_of(kind.parameters, kind.n_parameters),
+        })
+    return rows

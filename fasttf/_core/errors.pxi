@@ -3,6 +3,12 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.string cimport strlen
 
+import os
+import threading
+
+cdef extern from "pythread.h" nogil:
+    unsigned long PyThread_get_thread_ident()
+
 # Shorter calls keep the GIL: winning it back from another thread can take milliseconds.
 cdef double NANOSECONDS_WITH_GIL = 2e3
 
@@ -10,13 +16,28 @@ cdef double NANOSECONDS_WITH_GIL = 2e3
 cdef object interruption = None
 
 
-cdef c_bool was_interrupted() noexcept with gil:
+cdef unsigned long main_thread = threading.main_thread().ident
+
+
+def _note_fork():
+    global main_thread
+    main_thread = PyThread_get_thread_ident()
+
+
+os.register_at_fork(after_in_child=_note_fork)
+
+
+cdef c_bool was_interrupted() noexcept nogil:
     global interruption
-    try:
-        PyErr_CheckSignals()
-    except BaseException as error:
-        interruption = error
-        return True
+    # Another thread has no signals to handle, and may outlive the interpreter.
+    if PyThread_get_thread_ident() != main_thread:
+        return False
+    with gil:
+        try:
+            PyErr_CheckSignals()
+        except BaseException as error:
+            interruption = error
+            return True
     return False
 
 

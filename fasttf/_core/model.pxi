@@ -1,5 +1,9 @@
 # A C model as a callable. Calls are answered here, with no Python frame, so one row stays fast.
 
+cdef enum:
+    ROWS_PER_PIECE = 384
+    VALUES_PER_PIECE = 1 << 18
+
 cdef dict DECISIONS = {
     None: FTF_NO_DECISION, "argmax": FTF_ARGMAX, "binary": FTF_BINARY, "multilabel": FTF_MULTILABEL
 }
@@ -33,7 +37,7 @@ cdef class Model:
         cdef ftf_error error
         cdef ftf_status status
         cdef const char *kind = name
-        cdef ftf_dtype precision = <ftf_dtype><int>DTYPES.index(dtype)
+        cdef ftf_dtype precision = dtype_named(dtype)
         name_arrays(values, &named)
         with nogil:
             status = ftf_layer_create(kind, precision, named.arrays, &root, &error)
@@ -87,9 +91,9 @@ cdef class Model:
 
     cdef cnp.ndarray run(self, X, out, ftf_request request):
         cdef ftf_stage *root = self.root()
-        if not (is_float_array(X) and (<cnp.ndarray>X).ndim == 2):
+        if not is_float_matrix(X):
             X = self._as_rows(X)
-            assert is_float_array(X) and X.ndim == 2
+            assert type(X) is NDARRAY and X.ndim == 2
         cdef cnp.ndarray x = <cnp.ndarray>X, y
         if <size_t>x.shape[1] != root.n_inputs:
             raise ValueError(f"X has {x.shape[1]} columns, but this {type(self).__name__} takes "
@@ -105,19 +109,31 @@ cdef class Model:
             if may_overlap(x, y):
                 x = x.copy()
 
+        if is_float_array(x):
+            self.run_rows(x, y, request, X, 0)
+            return y
+        # Other dtypes are converted a piece at a time, so that memory follows the output.
+        cdef Py_ssize_t step = ROWS_PER_PIECE + VALUES_PER_PIECE // root.n_inputs
+        for first in range(0, shape[0], step):
+            piece = x[first : first + step].astype(DTYPES[<int>dtype_of(x)])
+            self.run_rows(piece, y[first : first + step], request, X, first)
+            PyErr_CheckSignals()
+        return y
+
+    cdef int run_rows(self, cnp.ndarray x, cnp.ndarray y, ftf_request request, all_rows,
+                      size_t first_row) except -1:
         cdef ftf_status status
         cdef ftf_model_call call
-        call.request, call.n_rows, call.cancel = request, shape[0], was_interrupted
+        call.request, call.n_rows, call.cancel = request, x.shape[0], was_interrupted
         call.x, call.y, call.labels = matrix_view(x), matrix_view(y), <int64_t *>y.data
-        if ftf_stage_nanoseconds(root, call.n_rows) < NANOSECONDS_WITH_GIL:
+        if ftf_stage_nanoseconds(self.model.root, call.n_rows) < NANOSECONDS_WITH_GIL:
             status = ftf_model_run(self.model, NULL, &call)
         else:
             with nogil:
                 status = ftf_model_run(self.model, NULL, &call)
         if status == FTF_NOT_FINITE:
-            raise ValueError(self._explain_non_finite(x, call.failed_row))
-        check(status, NULL)
-        return y
+            raise ValueError(self._explain_non_finite(all_rows, first_row + call.failed_row))
+        return check(status, NULL)
 
     def __call__(self, X, out=None):
         """The values (n_rows, n_outputs) for the rows X (n_rows, n_inputs). NaN passes through."""

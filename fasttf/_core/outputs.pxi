@@ -9,7 +9,6 @@ cdef dict OUTPUT_INDEX = {row["name"]: index for index, row in enumerate(output_
 cdef struct LoopState:
     ftf_output_call call
     ftf_status status
-    size_t values_since_check
 
 
 cdef void ufunc_loop(char **operands, const cnp.npy_intp *lengths, const cnp.npy_intp *strides,
@@ -24,11 +23,8 @@ cdef void ufunc_loop(char **operands, const cnp.npy_intp *lengths, const cnp.npy
     state.call.n_rows = lengths[0]
     state.status = ftf_output_run(&state.call, was_interrupted)
     # NumPy may make a great many calls that are each too short to look for Ctrl-C.
-    state.values_since_check += lengths[0]
-    if state.values_since_check > 1 << 24 and state.status == FTF_OK:
-        state.values_since_check = 0
-        if was_interrupted():
-            state.status = FTF_CANCELLED
+    if state.status == FTF_OK and ftf_is_cancelled(was_interrupted):
+        state.status = FTF_CANCELLED
 
 
 cdef cnp.PyUFuncGenericFunction[2] LOOPS = [<cnp.PyUFuncGenericFunction>ufunc_loop,
@@ -109,7 +105,7 @@ cdef class Output:
                 x = x.copy("K")
 
         cdef LoopState state
-        state.call, state.status, state.values_since_check = self.start_call(out is None), FTF_OK, 0
+        state.call, state.status = self.start_call(out is None), FTF_OK
         if has_dtype(x, dtype) and share_dense_order(x, y):
             self.run_dense(&state.call, x, y)
         else:
@@ -140,20 +136,13 @@ cdef class Output:
         return out
 
 
-cdef bint all_floats(dict values) except -1:
-    for value in values.values():
-        if type(value) is not float:
-            return False
-    return True
-
-
 def output_function(str name, bint derivative, general):
     """Answers the usual call with no Python frame, and passes any other to `general`."""
     cdef const ftf_output_kind *kind = ftf_output_kind_at(OUTPUT_INDEX[name])
 
     def function(x, *args, out=None, **keywords):
         cdef Output output
-        if args or kind.form == FTF_SOFTMAX or not (is_float_array(x) and all_floats(keywords)):
+        if args or kind.form == FTF_SOFTMAX or not (is_float_array(x) and are_plain(keywords)):
             return general(x, args, out, keywords)
         output = Output.__new__(Output)
         output.prepare(kind, keywords, derivative)

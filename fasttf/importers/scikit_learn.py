@@ -90,7 +90,7 @@ def convert_estimator(model: Any, dtype: Precision) -> Network:
     stages = [_translator(step, _TRANSFORMERS, "a transformer")(step) for step in transformers]
     return Network(
         [*stages, *head.layers],
-        classes=head.classes,
+        classes=head.classes_,
         multilabel=head.multilabel,
         feature_names=getattr(steps[0], "feature_names_in_", None),
     )

@@ -1,0 +1,165 @@
+/* From sums to distances, one vector of pairs at a time. */
+#include "kernels/distance/kernels.h"
+#include "simd/vmath.h"
+
+INLINE vec sum_at(const ftf_finish_job *job, size_t which, size_t row, size_t column)
+{
+    return v_load((const real *)ftf_row(&job->sums[which], row) + column);
+}
+
+INLINE vec from_integer(vec bits)
+{
+#if REAL_BITS == 32
+    typedef int32_t integers __attribute__((vector_size(sizeof(vec))));
+    return __builtin_convertvector((integers)bits, vec);
+#else
+    return (vec)((vec_bits)bits + (vec_bits)v_splat(ROUNDER)) - v_splat(ROUNDER);
+#endif
+}
+
+INLINE vec row_summary(const ftf_finish_job *job, size_t row)
+{
+    return v_splat(((const real *)job->row_summaries)[row]);
+}
+
+INLINE vec column_summary(const ftf_finish_job *job, size_t column)
+{
+    return v_load((const real *)job->column_summaries + column);
+}
+
+INLINE vec both_summaries(const ftf_finish_job *job, size_t row, size_t column)
+{
+    return row_summary(job, row) + column_summary(job, column);
+}
+
+INLINE vec boolean_distance(ftf_finish finish, const ftf_finish_job *job, size_t row, size_t column)
+{
+    vec both, first_only, second_only, neither;
+    if (job->n_sums == 1) {
+        both = from_integer(sum_at(job, 0, row, column));
+        first_only = row_summary(job, row) - both;
+        second_only = column_summary(job, column) - both;
+        neither = v_splat(job->constant) - both - (first_only + second_only);
+    } else {
+        both = sum_at(job, 0, row, column);
+        first_only = sum_at(job, 1, row, column) + both_summaries(job, row, column);
+        second_only = sum_at(job, 2, row, column);
+        neither = sum_at(job, 3, row, column);
+    }
+    const vec zero = v_splat(0), one = v_splat(1), unlike = first_only + second_only;
+    const vec crossed = first_only * second_only;
+    switch (finish) {
+    case FTF_DICE:
+        return unlike / (2 * both + unlike);
+    case FTF_JACCARD:
+        return unlike / v_select(v_equal(unlike, zero), one, both + unlike);
+    case FTF_ROGERS_TANIMOTO:
+        return 2 * unlike / (both + neither + 2 * unlike);
+    case FTF_RUSSELL_RAO:
+        return (unlike + neither) / (both + (unlike + neither));
+    case FTF_SOKAL_SNEATH:
+        return 2 * unlike / (both + 2 * unlike);
+    default:
+        return 2 * crossed / v_select(v_equal(crossed, zero), one, both * neither + crossed);
+    }
+}
+
+/* Rounding the rows moves S by up to sqrt(T) (a + b), in units of the error that is promised, and
+ * adding up the squares by a few epsilon of T. */
+INLINE mask form_is_trusted(const ftf_finish_job *job, vec form, vec size, size_t row,
+                            size_t column)
+{
+    const vec cancellation = v_splat(BY_DTYPE(0x1p-4, 0x1p-6));
+    vec error = v_fma(v_sqrt(size), both_summaries(job, row, column), cancellation * size);
+    return v_less_equal(error, v_abs(form));
+}
+
+INLINE vec formula(ftf_finish finish, const ftf_finish_job *job, vec first, vec last, size_t row,
+                   size_t column)
+{
+    const vec constant = v_splat(job->constant);
+    switch (finish) {
+    case FTF_SUM:
+    case FTF_FORM:
+        return first;
+    case FTF_SHARE:
+        return first / constant;
+    case FTF_ROOT:
+        return v_sqrt(first * constant);
+    case FTF_FORM_ROOT:
+        return v_sqrt(first);
+    case FTF_POWER:
+        return v_pow(first, job->constant);
+    case FTF_COSINE: /* what is only rounding becomes 0, so that equal rows are 0 apart */
+        return v_select(v_less(v_splat(1 - 8 * REAL_EPSILON), first), v_splat(0),
+                        v_at_most(1 - first, v_splat(2)));
+    case FTF_RATIO:
+        return first / last;
+    case FTF_MEAN:
+        return first / from_integer(last);
+    case FTF_KENDALL: {
+        vec_bits shortfall = (real_bits)job->constant - (vec_bits)first + (vec_bits)last;
+        return from_integer((vec)shortfall) / constant + both_summaries(job, row, column);
+    }
+    case FTF_COLUMN_TERM:
+        return v_select(v_is_nan(first), v_splat(1), first * constant);
+    case FTF_COLUMN_SQUARE:
+        return v_select(v_is_nan(first), v_splat(1), first * first);
+    default:
+        return boolean_distance(finish, job, row, column);
+    }
+}
+
+static __attribute__((noinline)) vec redo_lanes(const ftf_finish_job *job, vec distances,
+                                                unsigned lanes, size_t row, size_t column)
+{
+    for (; lanes; lanes &= lanes - 1) {
+        size_t lane = __builtin_ctz(lanes);
+        if (column + lane < job->n_columns)
+            distances[lane] = job->redo(job->context, row, column + lane);
+    }
+    return distances;
+}
+
+/* `job` is a copy of `shared` that the compiler may keep in registers. */
+INLINE vec finish_vector(ftf_finish finish, const ftf_finish_job *job, const ftf_finish_job *shared,
+                         size_t row, size_t column)
+{
+    const bool is_form = finish == FTF_FORM || finish == FTF_FORM_ROOT;
+    const bool has_two_sums =
+        is_form || finish == FTF_RATIO || finish == FTF_MEAN || finish == FTF_KENDALL;
+    const vec first = sum_at(job, 0, row, column);
+    const vec last = has_two_sums ? sum_at(job, 1, row, column) : first;
+    const vec distances = formula(finish, job, first, last, row, column);
+    if (finish > FTF_FORM_ROOT || !job->redo)
+        return distances;
+
+    mask trusted = v_less_equal(v_splat(job->least_trusted), last) &
+                   v_less_equal(last, v_splat(job->most_trusted));
+    if (finish == FTF_RATIO)
+        trusted &= v_less_equal(first, v_splat(job->most_trusted));
+    if (is_form)
+        trusted &= form_is_trusted(job, first, last, row, column);
+    unsigned doubtful = v_mask_bits(trusted) ^ ((1u << LANES) - 1);
+    return __builtin_expect(doubtful != 0, 0) ? redo_lanes(shared, distances, doubtful, row, column)
+                                              : distances;
+}
+
+INLINE void finish_rows(ftf_finish finish, const ftf_finish_job *shared, const ftf_view *y)
+{
+    const ftf_finish_job job = *shared;
+    for (size_t row = 0; row < job.n_rows; row++) {
+        real *distances = ftf_row(y, row);
+        for (size_t column = 0; column < job.n_columns; column += LANES)
+            v_store_upto(distances + column, finish_vector(finish, &job, shared, row, column),
+                         job.n_columns - column);
+    }
+}
+
+void KERNEL(finish)(const ftf_finish_job *job, const ftf_view *y)
+{
+    UNROLLED
+    for (int finish = 0; finish <= FTF_YULE; finish++)
+        if (finish == (int)job->finish)
+            finish_rows(finish, job, y);
+}

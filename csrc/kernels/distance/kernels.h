@@ -1,0 +1,121 @@
+/* The kernels around the tile in a distance: prepare the rows, sum terms, finish, and select. */
+#pragma once
+
+#include "kernels/view.h"
+
+/* ---- Preparing rows ---- */
+
+typedef enum {
+    FTF_AS_GIVEN,
+    FTF_NEGATED,
+    FTF_WEIGHTED_OFFSETS, /* (x - center) * weights */
+    FTF_UNIT_LENGTH,      /* the same, over its norm */
+    FTF_CENTERED_UNIT,    /* (x - its own mean) * weights, over its norm */
+    FTF_PROFILE,          /* x / sum(x), or 0 for a sum of 0 */
+    FTF_DISTRIBUTION,     /* x / sum(x), or NaN if x is no multiple of a distribution */
+    FTF_TRUTH_BITS,       /* a bit for each x != 0; the summary counts them */
+    FTF_KNOWN_BITS,       /* a bit for each x that is not NaN */
+    FTF_GREATER_BITS,     /* a bit for each x[i] > x[j] */
+    FTF_LESS_BITS,        /* a bit for each x[i] < x[j] */
+    FTF_TRUTH,            /* 1 for x != 0 and 0 for x == 0 */
+    FTF_TRUE_AS_TRUE,     /* These four give x of one truth a truth value, and the rest -1, */
+    FTF_TRUE_AS_FALSE,    /* so that counting equals against FTF_TRUTH gives one cell of */
+    FTF_FALSE_AS_TRUE,    /* the contingency table. */
+    FTF_FALSE_AS_FALSE,
+    FTF_EMBEDDED /* not the kernel's work: model/distance/mixed.c does it */
+} ftf_preparation;
+
+/* Bits fill words the size of the dtype. Preparations from FTF_TRUTH_BITS on, except
+ * FTF_KNOWN_BITS, give each row a summary, which is NaN if the row holds a NaN. */
+typedef struct {
+    ftf_preparation preparation;
+    const ftf_view *x, *y;
+    size_t n_rows, n_features;
+    void *summaries;
+    const void *weights, *center, *center_low; /* center_low is what center lost to rounding */
+    size_t heaviest_feature;
+    double total_square_weight;
+} ftf_prepare_job;
+
+/* Adds factor * sqrt(sum(weights * x^2)) to each row's total. `weights` may be NULL. */
+typedef void ftf_norm_kernel(const ftf_view *x, size_t n_rows, size_t n_features,
+                             const void *weights, double factor, void *totals);
+
+/* ---- Finishing ---- */
+
+#define FTF_MAX_SUMS 4
+
+/* S is the first sum and T the second; a and b are the summaries of the two rows. */
+typedef enum {
+    FTF_SUM,           /* S */
+    FTF_SHARE,         /* S / constant */
+    FTF_ROOT,          /* sqrt(S * constant) */
+    FTF_POWER,         /* S^constant */
+    FTF_COSINE,        /* 1 - S */
+    FTF_RATIO,         /* S / T */
+    FTF_MEAN,          /* S / T, for an integer T */
+    FTF_FORM,          /* S, a sum of signed squares whose sizes add up to T */
+    FTF_FORM_ROOT,     /* sqrt(S), likewise. For both, a and b bound the rows' rounding errors */
+    FTF_KENDALL,       /* 1 - (S - T) / constant, for integers */
+    FTF_COLUMN_TERM,   /* S * constant, or 1 for NaN */
+    FTF_COLUMN_SQUARE, /* S^2, or 1 for NaN */
+    /* These take the four cells of a contingency table, or one integer sum with a, b and the
+     * number of features in `constant`. */
+    FTF_DICE,
+    FTF_JACCARD,
+    FTF_ROGERS_TANIMOTO,
+    FTF_RUSSELL_RAO,
+    FTF_SOKAL_SNEATH,
+    FTF_YULE
+} ftf_finish;
+
+typedef struct {
+    ftf_finish finish;
+    size_t n_sums;
+    double constant;
+    /* Where `redo` is set, a pair is redone unless its last sum is within these. */
+    double least_trusted, most_trusted;
+    double (*redo)(void *context, size_t row, size_t column);
+    void *context;
+
+    ftf_view sums[FTF_MAX_SUMS]; /* whole vectors of each row may be read */
+    const void *row_summaries, *column_summaries;
+    size_t n_rows, n_columns;
+} ftf_finish_job;
+
+/* y has plain rows, and may be the first sums. */
+typedef void ftf_finish_kernel(const ftf_finish_job *job, const ftf_view *y);
+
+/* Adds to each row of y the rows of `table` that its `n_choices` choices name. Whole vectors of
+ * both are touched. */
+typedef void ftf_add_rows_kernel(const ftf_view *table, const uint32_t *choices, size_t n_choices,
+                                 const ftf_view *y, size_t n_rows, size_t n_columns);
+
+/* ---- Selecting neighbours ---- */
+
+#define FTF_NO_NEIGHBOR INT64_MAX
+
+/* For each row, a heap of its k nearest so far with the farthest on top. An empty place is at
+ * infinity with the index FTF_NO_NEIGHBOR. */
+typedef struct {
+    size_t k;
+    void *distances;
+    int64_t *indices;
+} ftf_heaps;
+
+/* Offers each row's heap the finished distances of a job, whose column 0 has `first_index`. That is
+ * above every index already there. Row r passes over column `own_column + r`. */
+typedef void ftf_select_kernel(const ftf_finish_job *job, const ftf_heaps *heaps,
+                               int64_t first_index, int64_t own_column);
+
+typedef struct {
+    void (*prepare)(const ftf_prepare_job *job);
+    ftf_norm_kernel *add_norms;
+    ftf_finish_kernel *finish;
+    ftf_add_rows_kernel *add_rows;
+    ftf_select_kernel *select;
+    void (*merge_heaps)(const ftf_heaps *into, const ftf_heaps *from, size_t n_rows);
+    void (*sort_heaps)(const ftf_heaps *heaps, size_t n_rows);
+    /* row -= factor * pivot_row; returns the largest magnitude left in it. */
+    double (*eliminate)(void *row, const void *pivot_row, double factor, size_t n);
+} ftf_distance_kernels;

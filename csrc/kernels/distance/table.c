@@ -1,0 +1,68 @@
+/* The distance kernels of one instruction set and dtype, and the two too small for a file. */
+#include "kernels/distance/kernels.h"
+#include "simd/vec.h"
+
+void KERNEL(prepare)(const ftf_prepare_job *job);
+ftf_norm_kernel KERNEL(add_norms);
+ftf_finish_kernel KERNEL(finish);
+ftf_select_kernel KERNEL(select);
+void KERNEL(merge_heaps)(const ftf_heaps *into, const ftf_heaps *from, size_t n_rows);
+void KERNEL(sort_heaps)(const ftf_heaps *heaps, size_t n_rows);
+
+INLINE void add_vectors(const real *table, size_t stride, const uint32_t *choices, size_t n_choices,
+                        real *y, size_t n_vectors)
+{
+    vec sums[8];
+    UNROLLED
+    for (size_t v = 0; v < n_vectors; v++)
+        sums[v] = v_load(y + v * LANES);
+    for (size_t i = 0; i < n_choices; i++) {
+        UNROLLED
+        for (size_t v = 0; v < n_vectors; v++)
+            sums[v] += v_load(table + choices[i] * stride + v * LANES);
+    }
+    UNROLLED
+    for (size_t v = 0; v < n_vectors; v++)
+        v_store(y + v * LANES, sums[v]);
+}
+
+static void add_rows(const ftf_view *table, const uint32_t *choices, size_t n_choices,
+                     const ftf_view *y, size_t n_rows, size_t n_columns)
+{
+    const size_t stride = table->row_stride / sizeof(real);
+    for (size_t column = 0, step; column < n_columns; column += step) {
+        step = column + 8 * LANES <= n_columns ? 8 * LANES : LANES;
+        const real *terms = (const real *)table->data + column;
+        for (size_t row = 0; row < n_rows; row++) {
+            real *sums = (real *)ftf_row(y, row) + column;
+            if (step == LANES)
+                add_vectors(terms, stride, choices + row * n_choices, n_choices, sums, 1);
+            else
+                add_vectors(terms, stride, choices + row * n_choices, n_choices, sums, 8);
+        }
+    }
+}
+
+static double eliminate(void *values, const void *pivot_row, double factor, size_t n)
+{
+    real *row = values;
+    vec largest = v_splat(0);
+    for (size_t i = 0; i < n; i += LANES) {
+        vec left = v_fnma(v_splat(factor), v_load_upto((const real *)pivot_row + i, n - i, 0),
+                          v_load_upto(row + i, n - i, 0));
+        v_store_upto(row + i, left, n - i);
+        largest = v_at_least(largest, v_abs(left));
+    }
+    return v_largest(largest);
+}
+
+const ftf_distance_kernels KERNEL(distance) = {
+    .prepare = KERNEL(prepare),
+    .add_norms = KERNEL(add_norms),
+    .finish = KERNEL(finish),
+    .add_rows = add_rows,
+    .select = KERNEL(select),
+    .merge_heaps = KERNEL(merge_heaps),
+    .sort_heaps = KERNEL(sort_heaps),
+    .eliminate = eliminate,
+};

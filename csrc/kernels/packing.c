@@ -1,0 +1,55 @@
+#include "kernels/packing.h"
+
+ftf_copy_kernel KERNEL(copy);
+
+ftf_packed KERNEL(plan)(size_t n_units, size_t n_features, size_t n_planes, bool allows_lone_units)
+{
+    /* Costs in vector operations per row. Folding the lanes of one result takes about ten. */
+    size_t n_spare = n_units % LANES;
+    bool lone =
+        allows_lone_units && n_spare * (padded(n_features) / LANES * 5 / 4 + 10) < n_features;
+    ftf_packed packed = {n_units, n_features, n_planes, lone ? n_units - n_spare : n_units,
+                         0,       NULL};
+    packed.size = packed_offset(&packed, n_units) * sizeof(real);
+    return packed;
+}
+
+static void pack_panel(const ftf_packed *packed, const ftf_view *planes, size_t unit)
+{
+    const size_t count = ftf_min(PANEL_UNITS, packed->first_lone_unit - unit);
+    const size_t width = padded(count), n_planes = packed->n_planes;
+    real *panel = (real *)packed->values + packed_offset(packed, unit);
+    if (count < width)
+        for (size_t line = 1; line <= packed->n_features * n_planes; line++)
+            v_store(panel + line * width - LANES, v_splat(0));
+    for (size_t plane = 0; plane < n_planes; plane++) {
+        ftf_view from = ftf_view_from(&planes[plane], unit, 0);
+        ftf_view to =
+            ftf_transposed(ftf_dense_view(panel + plane * width, from.dtype, width * n_planes));
+        KERNEL(copy)(&from, &to, count, packed->n_features);
+    }
+}
+
+static void pack_lone_unit(const ftf_packed *packed, const ftf_view *planes, size_t unit)
+{
+    real *to = (real *)packed->values + packed_offset(packed, unit);
+    for (size_t i = 0; i < packed->n_features; i += LANES) {
+        for (size_t plane = 0; plane < packed->n_planes; plane++, to += LANES) {
+            ftf_view from = ftf_view_from(&planes[plane], unit, i);
+            ftf_view lanes = ftf_dense_view(to, from.dtype, LANES);
+            v_store(to, v_splat(0));
+            KERNEL(copy)(&from, &lanes, 1, ftf_min(LANES, packed->n_features - i));
+        }
+    }
+}
+
+void KERNEL(pack)(const ftf_packed *packed, const ftf_view *planes, const void *starts)
+{
+    for (size_t unit = 0; starts && unit < packed->n_units; unit += LANES)
+        v_store((real *)packed->values + unit,
+                v_load_upto((const real *)starts + unit, packed->n_units - unit, 0));
+    for (size_t unit = 0; unit < packed->first_lone_unit; unit += PANEL_UNITS)
+        pack_panel(packed, planes, unit);
+    for (size_t unit = packed->first_lone_unit; unit < packed->n_units; unit++)
+        pack_lone_unit(packed, planes, unit);
+}

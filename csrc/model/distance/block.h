@@ -1,0 +1,61 @@
+/* One thread's view of a distance matrix: a block of queries against a chunk of stored rows. */
+#pragma once
+
+#include "model/distance/mixed.h"
+#include "runtime/parallel.h"
+
+#include <stdatomic.h>
+
+/* Rows in any layout and dtype. `chunks` holds them prepared and packed, or is NULL to have each
+ * chunk packed as it is needed. */
+typedef struct {
+    const ftf_metric *metric;
+    ftf_view rows;
+    size_t n_rows;
+    char *chunks;
+    size_t chunk_rows, chunk_size;
+} ftf_stored;
+
+/* Rows that are prepared for the tile, with a summary for each. */
+typedef struct {
+    ftf_view rows, buffer;
+    void *summaries;
+} ftf_prepared;
+
+typedef struct {
+    const ftf_stored *stored;
+    size_t strip_rows;
+    ftf_cancel_hook cancel; /* NULL but on the calling thread */
+    atomic_bool *cancelled;
+
+    ftf_view queries, plain_queries;
+    size_t n_queries;
+    ftf_prepared by_pass[FTF_MAX_SUMS];
+
+    ftf_view columns; /* the chunk's rows as given */
+    ftf_prepared chunk_rows;
+    ftf_packed chunk;
+    void *chunk_memory;
+
+    ftf_finish_job finishing;
+    size_t first_strip_row, n_ever_redone;
+    size_t n_redone; /* in this chunk; SIZE_MAX once it has been checked for tiny values */
+    ftf_view plain, spare;
+    double *pair;
+    ftf_table_block table;
+} ftf_block;
+
+/* Points a block for up to `most_queries` into `memory`, and returns the bytes that it takes.
+ * Without memory, it only counts them. */
+size_t ftf_block_lay_out(ftf_block *block, const ftf_stored *stored, size_t most_queries,
+                         char *memory);
+
+void ftf_block_load_queries(ftf_block *block, const ftf_view *queries, size_t n_queries);
+
+/* Packs the chunk that begins at `first` into `memory`, of the stored rows' chunk_size. */
+void ftf_block_pack_chunk(ftf_block *block, size_t first, void *memory);
+
+void ftf_block_load_chunk(ftf_block *block, size_t first);
+
+/* The sums of up to strip_rows of the block's queries against the chunk. */
+const ftf_finish_job *ftf_block_sum_strip(ftf_block *block, size_t first_query, size_t n_queries);

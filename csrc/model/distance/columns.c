@@ -1,0 +1,51 @@
+#include "model/distance/columns.h"
+
+#include <stdlib.h>
+
+#define VALUES_PER_BLOCK ((size_t)4096)
+
+typedef struct {
+    const ftf_isa *isa;
+    const ftf_view *rows;
+    size_t n_columns, block_rows;
+    const double *center;
+    bool squares;
+    double *totals, *buffer;
+} totalling;
+
+static ftf_status total_rows(void *context, size_t first, size_t count, int thread)
+{
+    (void)thread;
+    const totalling *t = context;
+    const ftf_view buffer = ftf_dense_view(t->buffer, FTF_FLOAT64, t->n_columns);
+    for (size_t end = first + count; first < end; first += t->block_rows) {
+        const size_t n_rows = ftf_min(t->block_rows, end - first);
+        const ftf_view rows = ftf_view_from(t->rows, first, 0);
+        const bool direct = rows.dtype == FTF_FLOAT64 && ftf_has_plain_rows(&rows, t->n_columns);
+        if (!direct)
+            ftf_copy(t->isa, &rows, &buffer, n_rows, t->n_columns);
+        t->isa->kernels[FTF_FLOAT64]->total_columns(direct ? &rows : &buffer, n_rows, t->n_columns,
+                                                    t->center, t->squares, t->totals);
+    }
+    return FTF_OK;
+}
+
+ftf_status ftf_total_columns(const ftf_view *rows, size_t n_rows, size_t n_columns,
+                             const double *center, bool squares, double *totals,
+                             ftf_cancel_hook cancel, ftf_error *error)
+{
+    const size_t block_rows = ftf_max(VALUES_PER_BLOCK / ftf_max(n_columns, 16), 16);
+    totalling t = {NULL, rows, n_columns, block_rows, center, squares, totals, NULL};
+    FTF_TRY(ftf_isa_current(&t.isa, error));
+    if (!(t.buffer = malloc(1 + ftf_min(block_rows, n_rows) * n_columns * sizeof(double))))
+        return FTF_OUT_OF_MEMORY;
+    /* On one thread, which fixes the order of the sums; memory sets the pace anyway. */
+    ftf_status status = ftf_parallel_for(&(ftf_job){.run = total_rows,
+                                                    .context = &t,
+                                                    .n_items = n_rows,
+                                                    .items_per_task = 64 * block_rows,
+                                                    .n_threads = 1,
+                                                    .cancel = cancel});
+    free(t.buffer);
+    return status;
+}

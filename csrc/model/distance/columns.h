@@ -1,0 +1,10 @@
+/* Column statistics, from which some metrics take their default parameters. */
+#pragma once
+
+#include "runtime/dispatch.h"
+#include "runtime/parallel.h"
+
+/* Adds x - center, or its square, over all rows to each column's total, in float64. */
+ftf_status ftf_total_columns(const ftf_view *rows, size_t n_rows, size_t n_columns,
+                             const double *center, bool squares, double *totals,
+                             ftf_cancel_hook cancel, ftf_error *error);

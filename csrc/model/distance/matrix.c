@@ -1,0 +1,68 @@
+#include "model/distance/matrix.h"
+
+#include "model/distance/scan.h"
+
+typedef struct {
+    const ftf_metric *metric;
+    ftf_view distances;
+    size_t n_rows;
+} destination;
+
+static void write_rectangle(void *context, const ftf_finish_job *strip, size_t first_row,
+                            size_t first_column, size_t part)
+{
+    (void)part;
+    const destination *to = context;
+    const ftf_view place = ftf_view_from(&to->distances, first_row, first_column);
+    const bool direct = ftf_has_plain_rows(&place, strip->n_columns);
+    to->metric->kernels->distance->finish(strip, direct ? &place : &strip->sums[0]);
+    if (!direct)
+        ftf_copy(to->metric->isa, &strip->sums[0], &place, strip->n_rows, strip->n_columns);
+}
+
+static void write_triangle(void *context, const ftf_finish_job *strip, size_t first_row,
+                           size_t first_column, size_t part)
+{
+    (void)part;
+    const destination *to = context;
+    const size_t end = first_column + strip->n_columns;
+    to->metric->kernels->distance->finish(strip, &strip->sums[0]);
+    for (size_t i = first_row; i < first_row + strip->n_rows; i++) {
+        const size_t j = ftf_max(first_column, i + 1);
+        const size_t pairs_before = i * (2 * to->n_rows - i - 1) / 2 + (j - i - 1);
+        const ftf_view from = ftf_view_from(&strip->sums[0], i - first_row, j - first_column);
+        const ftf_view place = ftf_transposed(ftf_view_from(&to->distances, pairs_before, 0));
+        ftf_copy(to->metric->isa, &from, &place, 1, end - j);
+    }
+}
+
+static ftf_status fill(ftf_scan scan, const ftf_view *columns, size_t n_columns, destination to)
+{
+    if (scan.n_queries == 0 || n_columns == 0)
+        return FTF_OK;
+    const ftf_stored stored = ftf_stored_in_place(to.metric, columns, n_columns, scan.n_queries);
+    scan.stored = &stored;
+    scan.context = &to;
+    scan.consume = scan.upper_triangle ? write_triangle : write_rectangle;
+    ftf_scan_plan(&scan);
+    return ftf_scan_run(&scan);
+}
+
+ftf_status ftf_cdist(const ftf_metric *metric, const ftf_view *a, size_t n_a, const ftf_view *b,
+                     size_t n_b, const ftf_view *distances, ftf_cancel_hook cancel)
+{
+    /* Lanes run over b. Where it would leave most idle, it is cheaper to pack a. */
+    if (2 * n_b <= metric->kernels->lanes && n_a > n_b)
+        return fill((ftf_scan){.queries = *b, .n_queries = n_b, .cancel = cancel}, a, n_a,
+                    (destination){.metric = metric, .distances = ftf_transposed(*distances)});
+    return fill((ftf_scan){.queries = *a, .n_queries = n_a, .cancel = cancel}, b, n_b,
+                (destination){.metric = metric, .distances = *distances});
+}
+
+ftf_status ftf_pdist(const ftf_metric *metric, const ftf_view *rows, size_t n_rows,
+                     const ftf_view *distances, ftf_cancel_hook cancel)
+{
+    return fill(
+        (ftf_scan){.queries = *rows, .n_queries = n_rows, .upper_triangle = true, .cancel = cancel},
+        rows, n_rows, (destination){metric, *distances, n_rows});
+}

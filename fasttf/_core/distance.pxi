@@ -1,0 +1,182 @@
+# Metrics, distance matrices and neighbour search.
+
+cdef dict METRIC_INDEX = {row["name"]: index for index, row in enumerate(metric_rows())}
+cdef dict MIXED_TOTALS = {
+    "squares": FTF_MIXED_SQUARES, "powers": FTF_MIXED_POWERS, "mean": FTF_MIXED_MEAN
+}
+
+
+cdef ftf_view rows_view(const ftf_metric *metric, rows) except *:
+    assert is_float_matrix(rows) and <size_t>(<cnp.ndarray>rows).shape[1] == metric.n_features
+    return matrix_view(<cnp.ndarray>rows)
+
+
+@cython.final
+@cython.freelist(4)
+cdef class Metric:
+    """A metric with checked parameters, for rows of one width and results of one dtype."""
+
+    cdef ftf_metric *metric
+
+    def __init__(self, str name, dtype, size_t n_features, dict parameters):
+        self.create(ftf_metric_kind_at(METRIC_INDEX[name]), dtype_named(dtype), n_features,
+                    parameters)
+
+    def __dealloc__(self):
+        ftf_metric_free(self.metric)
+
+    cdef int create(self, const ftf_metric_kind *kind, ftf_dtype dtype, size_t n_features,
+                    dict parameters) except -1:
+        cdef NamedArrays named
+        cdef ftf_error error
+        cdef ftf_status status
+        name_arrays(parameters, &named)
+        if named.arrays.count == 0 or n_features <= 16:
+            status = ftf_metric_create(kind, dtype, n_features, named.arrays, &self.metric, &error)
+        else:
+            with nogil:  # factoring a matrix may take long
+                status = ftf_metric_create(kind, dtype, n_features, named.arrays, &self.metric,
+                                           &error)
+        return check(status, &error)
+
+    @staticmethod
+    def mixed(str total, dtype, const double[::1] weights, size_t n_compared,
+              const size_t[::1] first_entries, const double[:, ::1] probabilities, double power,
+              double factor, bint squares_sum, bint blends):
+        cdef ftf_mixed_description d
+        d.total, d.n_compared = MIXED_TOTALS[total], n_compared
+        d.n_continuous, d.weights = weights.shape[0], &weights[0]
+        d.n_tabled, d.first_entries = first_entries.shape[0] - 1, &first_entries[0]
+        d.n_classes, d.probabilities = probabilities.shape[1], &probabilities[0, 0]
+        d.power, d.factor, d.squares_sum, d.blends = power, factor, squares_sum, blends
+        assert first_entries[d.n_tabled] == <size_t>probabilities.shape[0]
+        cdef Metric self = Metric.__new__(Metric)
+        cdef ftf_error error
+        check(ftf_mixed_metric_create(&d, dtype_named(dtype), &self.metric, &error), &error)
+        return self
+
+    cdef cnp.ndarray result_array(self, out, int n_dimensions, cnp.npy_intp *shape):
+        if out is None:
+            return cnp.PyArray_SimpleNew(n_dimensions, shape, type_number(self.metric.dtype))
+        return checked_out(out, n_dimensions, shape, self.metric.dtype)
+
+    cpdef cnp.ndarray cdist(self, cnp.ndarray XA, cnp.ndarray XB, out):
+        cdef cnp.npy_intp[2] shape = [XA.shape[0], XB.shape[0]]
+        cdef cnp.ndarray result = self.result_array(out, 2, shape)
+        if out is not None:
+            XA = XA.copy() if may_overlap(XA, result) else XA
+            XB = XB.copy() if may_overlap(XB, result) else XB
+        cdef ftf_view a = rows_view(self.metric, XA), b = rows_view(self.metric, XB)
+        cdef ftf_view distances = matrix_view(result)
+        cdef ftf_status status
+        if ftf_scan_nanoseconds(self.metric, shape[0], shape[1]) < NANOSECONDS_WITH_GIL:
+            status = ftf_cdist(self.metric, &a, shape[0], &b, shape[1], &distances, NULL)
+        else:
+            with nogil:
+                status = ftf_cdist(self.metric, &a, shape[0], &b, shape[1], &distances,
+                                   was_interrupted)
+        check(status, NULL)
+        return result
+
+    cpdef cnp.ndarray pdist(self, cnp.ndarray X, out):
+        cdef size_t n = X.shape[0]
+        if n > <size_t>1 << 31:
+            raise MemoryError(f"the pairs of {n} rows would not fit in any memory")
+        cdef cnp.npy_intp n_pairs = n * (n - 1) // 2
+        cdef cnp.ndarray result = self.result_array(out, 1, &n_pairs)
+        if out is not None and may_overlap(X, result):
+            X = X.copy()
+        cdef ftf_view rows = rows_view(self.metric, X)
+        cdef ftf_view distances = ftf_view(result.data, self.metric.dtype, result.strides[0], 0)
+        cdef ftf_status status
+        if ftf_scan_nanoseconds(self.metric, n, n) < NANOSECONDS_WITH_GIL:
+            status = ftf_pdist(self.metric, &rows, n, &distances, NULL)
+        else:
+            with nogil:
+                status = ftf_pdist(self.metric, &rows, n, &distances, was_interrupted)
+        check(status, NULL)
+        return result
+
+
+cdef Metric plain_metric(name, XA, XB, dict parameters):
+    """The metric, or None if the call needs the input gate, a default or an explanation."""
+    if not (type(name) is str and name in METRIC_INDEX and name != "chisquare"
+            and is_float_matrix(XA) and is_float_matrix(XB) and are_plain(parameters)
+            and (<cnp.ndarray>XA).shape[1] == (<cnp.ndarray>XB).shape[1]):
+        return None
+    cdef const ftf_metric_kind *kind = ftf_metric_kind_at(METRIC_INDEX[name])
+    if kind.n_parameters and kind.parameters[0].need == FTF_REQUIRED and not parameters:
+        return None
+    cdef Metric metric = Metric.__new__(Metric)
+    cdef ftf_dtype dtype = dtype_of(<cnp.ndarray>XA)
+    metric.create(kind, dtype if dtype == dtype_of(<cnp.ndarray>XB) else FTF_FLOAT64,
+                  (<cnp.ndarray>XA).shape[1], parameters)
+    return metric
+
+
+def plain_cdist(XA, XB, name, out, dict parameters):
+    cdef Metric metric = plain_metric(name, XA, XB, parameters)
+    return None if metric is None else metric.cdist(XA, XB, out)
+
+
+def plain_pdist(X, name, out, dict parameters):
+    cdef Metric metric = plain_metric(name, X, X, parameters)
+    return None if metric is None else metric.pdist(X, out)
+
+
+@cython.final
+cdef class Stored:
+    """Rows to search, which must not change. Without `n_queries`, they are packed once."""
+
+    cdef ftf_stored stored
+    cdef Metric metric
+    cdef object rows
+
+    def __cinit__(self, Metric metric not None, rows, n_queries):
+        self.metric, self.rows = metric, rows
+        cdef ftf_view view = rows_view(metric.metric, rows)
+        cdef size_t n_rows = len(rows)
+        cdef ftf_status status
+        if n_queries is not None:
+            self.stored = ftf_stored_in_place(metric.metric, &view, n_rows, n_queries)
+            return
+        with nogil:
+            status = ftf_stored_pack(metric.metric, &view, n_rows, was_interrupted, &self.stored)
+        check(status, NULL)
+
+    def __dealloc__(self):
+        free(self.stored.chunks)
+
+    def kneighbors(self, cnp.ndarray queries not None, size_t k, bint excludes_self):
+        cdef const ftf_metric *metric = self.stored.metric
+        cdef ftf_view view = rows_view(metric, queries)
+        cdef cnp.npy_intp[2] shape = [queries.shape[0], k]
+        cdef cnp.ndarray distances = cnp.PyArray_SimpleNew(2, shape, type_number(metric.dtype))
+        cdef cnp.ndarray indices = cnp.PyArray_SimpleNew(2, shape, cnp.NPY_INT64)
+        cdef ftf_heaps nearest
+        nearest.k, nearest.distances, nearest.indices = k, distances.data, <int64_t *>indices.data
+        cdef ftf_status status
+        with nogil:
+            status = ftf_kneighbors(&self.stored, &view, shape[0], excludes_self, &nearest,
+                                    was_interrupted)
+        check(status, NULL)
+        cdef Py_ssize_t query
+        for query in range(shape[0]):
+            if nearest.indices[query * k + k - 1] == FTF_NO_NEIGHBOR:
+                raise ValueError(f"query {query} has fewer than {k} neighbours, because its other "
+                                 "distances are NaN: the metric is undefined for those rows")
+        return distances, indices
+
+
+def total_columns(cnp.ndarray rows not None, cnp.ndarray center not None, bint squares,
+                  cnp.ndarray totals not None):
+    assert is_float_matrix(rows)
+    for vector in (center, totals):
+        assert is_plain(vector) and has_dtype(vector, FTF_FLOAT64) and len(vector) == rows.shape[1]
+    cdef ftf_view view = matrix_view(rows)
+    cdef ftf_error error
+    cdef ftf_status status
+    with nogil:
+        status = ftf_total_columns(&view, rows.shape[0], rows.shape[1], <double *>center.data,
+                                   squares, <double *>totals.data, was_interrupted, &error)
+    check(status, &error)

@@ -1,0 +1,73 @@
+"""The metrics that go by name."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fasttf._core import engine
+from fasttf._inputs import Array, as_parameters, as_rows, column_names, find_non_finite
+from fasttf.distance._defaults import DEFAULTS
+
+_ROWS = {row["name"]: row for row in engine.metric_rows()}
+_NAMES = {alias: name for name, row in _ROWS.items() for alias in (name, *row["aliases"])}
+_OPTIONAL = {
+    name: {key: None for key in row["parameters"] if not key.startswith("_")}
+    for name, row in _ROWS.items()
+}
+METRIC_NAMES = tuple(_ROWS)
+
+
+class NamedGeometry:
+    """Reads sets of rows for one metric, holding each to the columns of the first."""
+
+    def __init__(self, metric: Any, parameters: dict[str, Any]) -> None:
+        if not isinstance(metric, str) or metric.lower() not in _NAMES:
+            problem = "a callable cannot be vectorised" if callable(metric) else "it is unknown"
+            raise ValueError(
+                f"cannot use the metric {metric!r}: {problem}. Choose a fitted "
+                f"HeterogeneousMetric or one of {', '.join(METRIC_NAMES)}"
+            )
+        self.name = _NAMES[metric.lower()]
+        self._parameters = as_parameters(self.name, parameters, _OPTIONAL[self.name])
+        self._first: tuple[str, int] | None = None
+        self._columns: tuple[Any, ...] | None = None
+
+    def read(self, X: Any, name: str, remember: bool = True) -> Array:
+        rows = as_rows(X, name, self._columns)
+        if self._first is None:
+            self._first = name, rows.shape[1]
+            self._columns = tuple(column_names(X) or ()) or None
+        elif rows.shape[1] != self._first[1]:
+            first_name, width = self._first
+            raise ValueError(
+                f"{first_name} and {name} must have the same number of columns, "
+                f"got {width} and {rows.shape[1]}"
+            )
+        if self.name == "chisquare" and np.fmin.reduce(rows, axis=None, initial=0) < 0:
+            raise ValueError(f"chisquare takes no negative values, but {name} holds some")
+        return rows
+
+    def check_searchable(self, rows: Array, name: str) -> None:
+        problem = find_non_finite(rows, name, self._columns)
+        if problem:
+            raise ValueError(f"{problem}; a HeterogeneousMetric can search rows with gaps")
+
+    def settle(self, row_sets: Sequence[Array]) -> bool:
+        """Takes a missing parameter from the rows. Returns False if their NaN leaves it unknown."""
+        key, find = DEFAULTS.get(self.name, ("", None))
+        if find is None or key in self._parameters:
+            return True
+        if not any(map(len, row_sets)):
+            return False
+        found = find(row_sets)
+        if np.isfinite(found[key]).all():
+            self._parameters |= found
+            return True
+        if all(np.isfinite(rows).all() for rows in row_sets):
+            raise ValueError(f"the default {key} overflows on these rows; scale them down")
+        return False
+
+    def metric(self, dtype: np.dtype[Any]) -> engine.Metric:
+        assert self._first is not None
+        return engine.Metric(self.name, dtype, self._first[1], self._parameters)

@@ -1,0 +1,108 @@
+"""A mixed table, read one column at a time as numbers or as categories."""
+
+import numbers
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fasttf import _inputs
+from fasttf._inputs import Array
+
+MISSING = -1
+
+
+def factorize(column: Any) -> tuple[list[Any], Array]:
+    """The distinct values, and each row's place among them, or MISSING."""
+    if _inputs.is_pandas(column):
+        places, values = sys.modules["pandas"].factorize(column)
+        return values.tolist(), np.asarray(places)
+    if column.dtype.kind == "O":
+        seen: dict[Any, int] = {}
+        places = np.array([seen.setdefault(value, len(seen)) for value in column], np.intp)
+        distinct = list(seen)
+    else:
+        values, places = np.unique(column, return_inverse=True)
+        distinct = values.tolist()
+    known = np.array([not _inputs.is_missing(value) for value in distinct], bool)
+    renumbered = np.where(known, np.cumsum(known) - 1, MISSING)
+    return [v for v, kept in zip(distinct, known, strict=True) if kept], renumbered[places]
+
+
+def _holds_categories(column: Any) -> bool:
+    if column.dtype.kind == "b" or str(column.dtype) == "category":
+        return True
+    if column.dtype.kind not in "OUST":
+        return False
+    if column.dtype != object:
+        return True
+    return any(
+        isinstance(value, (bool, np.bool_))
+        or not (_inputs.is_real_type(type(value)) or _inputs.is_missing(value))
+        for value in column
+    )
+
+
+class Table:
+    def __init__(self, X: Any, name: str, feature_names: tuple[Any, ...] | None = None) -> None:
+        self.name = name
+        self.labels = _inputs.column_names(X)
+        self.array: Array | None = None
+        if self.labels is None:
+            # As objects, or NumPy would turn the numbers beside a string into text.
+            _inputs.refuse_masked_or_sparse(X, name)
+            self.array = np.asarray(X, None if hasattr(X, "dtype") else object)
+            _inputs.check_two_dimensional(self.array, name)
+            self.n_rows, self.columns = len(self.array), list(self.array.T)
+            return
+        self.n_rows, self.columns = len(X), _inputs.table_columns(X)
+        order = _inputs.column_order(self.labels, feature_names, name)
+        if order is not None:
+            self.labels = [self.labels[position] for position in order]
+            self.columns = [self.columns[position] for position in order]
+
+    def describe(self, position: int) -> str:
+        return f"column {self.labels[position] if self.labels else position!r} of {self.name}"
+
+    def _position_of(self, column: Any) -> int:
+        if isinstance(column, numbers.Integral):
+            if -len(self.columns) <= int(column) < len(self.columns):
+                return int(column) % len(self.columns)
+        elif self.labels and column in self.labels:
+            return self.labels.index(column)
+        raise ValueError(f"nominal names {column!r}, which is not a column of {self.name}")
+
+    def nominal_positions(self, nominal: Sequence[Any] | None) -> set[int]:
+        """Those named, and in a table or where none are named, those that cannot be numbers."""
+        if nominal is None and self.array is not None and self.array.dtype.kind in "UST":
+            raise ValueError(f"{self.name} is an array of text; say which columns are nominal")
+        named: Iterable[Any] = nominal or ()
+        if nominal and all(isinstance(item, (bool, np.bool_)) for item in nominal):
+            if len(nominal) != len(self.columns):
+                raise ValueError(f"a mask as nominal needs {len(self.columns)} entries")
+            named = np.flatnonzero(nominal)
+        positions = set(map(self._position_of, named))
+        if nominal is None or self.array is None:
+            positions.update(
+                i for i, column in enumerate(self.columns) if _holds_categories(column)
+            )
+        return positions
+
+    def precision(self, continuous: Iterable[int]) -> np.dtype[Any]:
+        if self.array is not None:
+            return _inputs.precision_of(self.array.dtype)
+        return _inputs.precision_of(*(self.columns[position].dtype for position in continuous))
+
+    def numbers(self, position: int) -> Array:
+        """A continuous column in float64, with NaN for missing."""
+        column, name = self.columns[position], self.describe(position)
+        if self.array is not None and column.dtype.kind in "UST":
+            try:
+                column = column.astype(np.float64)
+            except ValueError as error:
+                raise ValueError(f"{name} is not nominal, but {error}") from None
+        values = _inputs.as_reals(column, name).astype(np.float64, copy=False)
+        if np.isinf(values).any():
+            raise ValueError(f"{name} holds infinity at row {np.isinf(values).argmax()}")
+        return values

@@ -1,0 +1,205 @@
+"""Distances between rows with nominal columns and gaps."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttf._core import engine
+from fasttf._inputs import FLOAT64, Array, check_parameter_names, is_pandas
+from fasttf.distance._columns import Binned, Categorical, Classes, Compared, Continuous
+from fasttf.distance._table import MISSING, Table, factorize
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "heom": {},
+    "gower": {},
+    "vdm": {"q": 1},
+    "hvdm": {"norm": "n2"},
+    "dvdm": {"n_bins": None},
+    "ivdm": {"n_bins": None},
+}
+_MAX_CLASSES, _MAX_BINS = 1000, 10_000
+_EXACT_IN_FLOAT32 = 1 << 24
+
+
+def _check_options(options: dict[str, Any]) -> None:
+    if not 0 < options.get("q", 1) < math.inf:
+        raise ValueError(f"q must be positive and finite, got {options['q']}")
+    if options.get("norm", "n2") not in ("n1", "n2", "n3"):
+        raise ValueError(f"norm must be 'n1', 'n2' or 'n3', got {options['norm']!r}")
+    n_bins = options.get("n_bins")
+    if n_bins is not None and not 1 <= operator.index(n_bins) <= _MAX_BINS:
+        raise ValueError(f"n_bins must be 1 to {_MAX_BINS}, got {n_bins}")
+
+
+def _read_classes(y: Any, n_rows: int, metric: str) -> Classes:
+    if y is None:
+        raise ValueError(f"{metric} learns from class labels; pass y to fit")
+    labels = y if is_pandas(y) else np.asarray(y, None if hasattr(y, "dtype") else object)
+    if labels.shape != (n_rows,):
+        raise ValueError(f"y must have one label for each of {n_rows} rows, got {labels.shape}")
+    values, places = factorize(labels)
+    if (places == MISSING).any():
+        raise ValueError(f"y has no label at row {(places == MISSING).argmax()}")
+    if len(values) > _MAX_CLASSES:
+        raise ValueError(f"y has {len(values)} classes; the limit is {_MAX_CLASSES}")
+    order = sorted(range(len(values)), key=lambda i: (isinstance(values[i], str), values[i]))
+    return Classes(np.argsort(order)[places], len(values))
+
+
+class _Fitted(NamedTuple):
+    """Never changed, so that an Index outlives a refit of its metric."""
+
+    name: str
+    options: dict[str, Any]
+    feature_names: tuple[Any, ...] | None
+    nominal: tuple[int, ...]
+    n_classes: int
+    continuous: list[Continuous]
+    compared: list[Compared]
+    tabled: list[Categorical | Binned]
+
+    def read(self, X: Any, name: str) -> Table:
+        table = Table(X, name, self.feature_names)
+        width = len(self.continuous) + len(self.compared) + len(self.tabled)
+        if len(table.columns) != width:
+            raise ValueError(
+                f"{name} has {len(table.columns)} columns, but the metric was fitted on {width}"
+            )
+        return table
+
+
+class HeterogeneousMetric:
+    """A metric fitted to a table, for `cdist`, `pdist`, `kneighbors` and `Index`.
+
+    `name` is heom, gower, vdm (option `q=1`), hvdm (`norm="n2"`), dvdm or ivdm (`n_bins`, by default
+    5 or the number of classes if that is more). `nominal` lists columns by position or name. In a
+    DataFrame, columns of text, categories and booleans are nominal without being listed.
+    """
+
+    def __init__(self, name: str, nominal: Sequence[Any] | None = None, **options: Any) -> None:
+        if not isinstance(name, str) or name.lower() not in _OPTIONS:
+            raise ValueError(
+                f"there is no heterogeneous metric named {name!r}; "
+                f"choose from {', '.join(_OPTIONS)}"
+            )
+        if isinstance(nominal, (str, int)):
+            raise TypeError(f"nominal must be a list of columns, such as [{nominal!r}]")
+        self.name = name.lower()
+        self.nominal = None if nominal is None else list(nominal)
+        check_parameter_names(self.name, options, _OPTIONS[self.name])
+        self.options = _OPTIONS[self.name] | options
+        _check_options(self.options)
+        self._fitted: _Fitted | None = None
+
+    def fit(self, X: Any, y: Any = None) -> "HeterogeneousMetric":
+        """Learns ranges, deviations and class probabilities. heom and gower need no y."""
+        table = Table(X, "X")
+        if not table.n_rows or not table.columns:
+            raise ValueError("X must have at least one row and one column")
+        nominal = table.nominal_positions(self.nominal)
+        labelled = self.name not in ("heom", "gower")
+        classes = _read_classes(y, table.n_rows, self.name) if labelled else None
+        fitted = _Fitted(
+            self.name,
+            dict(self.options),
+            tuple(table.labels) if table.labels else None,
+            tuple(sorted(nominal)),
+            classes.count if classes else 0,
+            [],
+            [],
+            [],
+        )
+        for position in range(len(table.columns)):
+            if position in nominal and classes:
+                fitted.tabled.append(Categorical(position, table, classes, self.name == "hvdm"))
+            elif position in nominal:
+                fitted.compared.append(Compared(position, table))
+            elif classes and "n_bins" in self.options:
+                n_bins = self.options["n_bins"] or max(5, classes.count)
+                fitted.tabled.append(Binned(position, table, classes, n_bins, self.name == "ivdm"))
+            else:
+                values = table.numbers(position)
+                fitted.continuous.append(Continuous(position, values, self.name == "hvdm"))
+        self._fitted = fitted
+        return self
+
+    def _state(self) -> _Fitted:
+        if self._fitted is None:
+            raise ValueError(f"this {self.name} metric is not fitted; call its fit method first")
+        return self._fitted
+
+    @property
+    def nominal_(self) -> tuple[int, ...]:
+        """The positions of the columns that were fitted as nominal."""
+        return self._state().nominal
+
+    def __repr__(self) -> str:
+        options = "".join(f", {key}={value!r}" for key, value in self.options.items())
+        return f"HeterogeneousMetric({self.name!r}, nominal={self.nominal}{options})"
+
+
+class MixedGeometry:
+    """Reads tables for a fitted metric, giving a value that it never saw one code in all."""
+
+    def __init__(self, metric: HeterogeneousMetric) -> None:
+        self._fitted = fitted = metric._state()
+        self._columns: list[Continuous | Compared | Binned] = [
+            *fitted.continuous,
+            *fitted.compared,
+            *fitted.tabled,
+        ]
+        self._unseen: list[dict[Any, int]] = [{} for _ in self._columns]
+
+    def read(self, X: Any, name: str, remember: bool = True) -> Array:
+        table = self._fitted.read(X, name)
+        dtype = table.precision(set(range(len(self._columns))) - set(self._fitted.nominal))
+        rows = np.empty((table.n_rows, len(self._columns)), dtype, order="F")
+        for place, (column, unseen) in enumerate(zip(self._columns, self._unseen, strict=True)):
+            unseen = unseen if remember else dict(unseen)
+            values = column.encode(table, unseen)
+            if (
+                isinstance(column, Compared)
+                and len(column.codes) + len(unseen) >= _EXACT_IN_FLOAT32
+            ):
+                rows = rows.astype(FLOAT64, copy=False)
+            rows[:, place] = values
+        return rows
+
+    def check_searchable(self, rows: Array, name: str) -> None:
+        """Gaps are welcome, and reading has refused infinity."""
+
+    def settle(self, row_sets: Sequence[Array]) -> bool:
+        return True
+
+    def metric(self, dtype: np.dtype[Any]) -> engine.Metric:
+        fitted = self._fitted
+        tables = [np.empty((0, fitted.n_classes)), *(c.probabilities for c in fitted.tabled)]
+        norm = fitted.options.get("norm")
+        return engine.Metric.mixed(
+            {"gower": "mean", "vdm": "powers"}.get(fitted.name, "squares"),
+            dtype,
+            weights=np.array([column.weight for column in fitted.continuous], FLOAT64),
+            n_compared=len(fitted.compared),
+            first_entries=np.cumsum([len(table) for table in tables], dtype=np.uintp),
+            probabilities=np.concatenate(tables),
+            power=fitted.options.get("q", 1 if norm == "n1" else 2),
+            factor=fitted.n_classes if norm == "n3" else 1,
+            squares_sum=norm == "n1",
+            blends=fitted.name == "ivdm",
+        )
+
+
+def probability_embedding(X_train: Any, y_train: Any, nominal: Any, X: Any) -> Array:
+    """X with each nominal column replaced by its value's class probabilities, classes sorted.
+
+    Missing is a value of its own, and an unseen value gives zeros. Other columns pass through.
+    """
+    fitted = HeterogeneousMetric("vdm", nominal).fit(X_train, y_train)._state()
+    table = fitted.read(X, "X")
+    blocks = {c.position: c.encode(table, {})[:, None] for c in fitted.continuous}
+    blocks |= {c.position: c.probabilities[c.encode(table, {})] for c in fitted.tabled}
+    dtype = table.precision(column.position for column in fitted.continuous)
+    return np.hstack([blocks[position] for position in sorted(blocks)], dtype=dtype)
