@@ -21,7 +21,21 @@ from fasttf.benchmarks.timing import cpu_name, format_seconds
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "performance.md"
 THREAD_COUNTS = (1, 2)
-PEERS = ("numpy", "scipy", "scikit-learn", "torch", "onnxruntime", "openvino", "jax")
+PEERS = (
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "torch",
+    "onnxruntime",
+    "openvino",
+    "jax",
+    "faiss-cpu",
+    "numkong",
+)
+
+
+def blas_kernels():
+    return {pool.get("architecture") for pool in threadpoolctl.threadpool_info()} - {None}
 
 
 def run_suite(n_threads, arguments):
@@ -29,14 +43,16 @@ def run_suite(n_threads, arguments):
     limits = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
     # JAX has no thread setting, and sizes its pool from the affinity mask.
     cpus = sorted(os.sched_getaffinity(0))[:n_threads]
+    # faiss ships an older OpenBLAS, which falls back to SSE on CPUs newer than itself.
+    same_blas = {"OPENBLAS_CORETYPE": kernels for kernels in blas_kernels()}
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
         options = "-q -Wdefault --benchmark-quiet --benchmark-warmup=off --benchmark-max-time=0.1"
-        options += " --benchmark-min-time=0.0005 --benchmark-disable-gc"
+        options += " --benchmark-min-time=0.0005 --benchmark-disable-gc --benchmark-min-rounds=2"
         command = [sys.executable, "-m", "pytest", "bench", *options.split(), *arguments]
         subprocess.run(
             [*command, f"--benchmark-json={report}"],
-            env=os.environ | dict.fromkeys(limits, str(n_threads)),
+            env=os.environ | same_blas | dict.fromkeys(limits, str(n_threads)),
             preexec_fn=lambda: os.sched_setaffinity(0, cpus),
             cwd=ROOT,
             check=True,
@@ -45,7 +61,9 @@ def run_suite(n_threads, arguments):
     best = defaultdict(dict)
     for run in runs:
         times, contender = best[run["group"]], run["extra_info"]["contender"]
-        times[contender] = min(run["stats"]["min"], times.get(contender, float("inf")))
+        times[contender] = min(
+            run["stats"]["min"] / run["extra_info"]["share"], times.get(contender, float("inf"))
+        )
     return best
 
 
@@ -58,11 +76,10 @@ def cells(times):
 
 def describe_setup():
     info = fasttf.build_info()
-    blas = {pool.get("architecture") for pool in threadpoolctl.threadpool_info()} - {None}
     return (
         f"{cpu_name()}, `{info['isa']}` kernels, {info['compiler']}. "
         f"{', '.join(f'{name} {version(name)}' for name in PEERS)}. "
-        f"OpenBLAS kernels: {', '.join(sorted(blas)) or 'none'}."
+        f"OpenBLAS kernels: {', '.join(sorted(blas_kernels())) or 'none'}."
     )
 
 

@@ -31,14 +31,14 @@ def contest(workloads, contenders):
 
 @pytest.fixture
 def race(benchmark, workload, turn, contender):
-    """Times a call, once it has given the expected answer."""
+    """Times a call, once it has given the expected answer. It may do a `share` of the work."""
 
-    def run(call, expected=None, tolerance=0.0):
+    def run(call, expected=None, tolerance=0.0, share=1):
         answer = call()
         if expected is not None:
             np.testing.assert_allclose(np.asarray(answer), expected, rtol=tolerance, atol=tolerance)
         benchmark.group = workload
-        benchmark.extra_info["contender"] = contender
+        benchmark.extra_info.update(contender=contender, share=share)
         time.sleep(SETTLING_SECONDS)
         benchmark(call)
 

@@ -31,8 +31,10 @@ def float_dtype(dtype: DTypeLike) -> np.dtype[Any]:
 
 def precision_of(*dtypes: Any) -> np.dtype[Any]:
     """float32 stays float32; everything else is float64."""
-    single = all(dtype.kind == "f" and getattr(dtype, "itemsize", 0) == 4 for dtype in dtypes)
-    return FLOAT32 if dtypes and single else FLOAT64
+    for dtype in dtypes:
+        if dtype.kind != "f" or getattr(dtype, "itemsize", 0) != 4:
+            return FLOAT64
+    return FLOAT32 if dtypes else FLOAT64
 
 
 def is_pandas(value: object) -> bool:
@@ -50,6 +52,8 @@ def labelled_like(original: Any, values: Array) -> Any:
 
 def column_names(X: Any) -> list[Any] | None:
     """The columns of a pandas, Polars or PyArrow table."""
+    if type(X) is np.ndarray:
+        return None
     if is_pandas(X):
         return X.columns.tolist() if X.ndim == 2 else None
     columns = getattr(X, "column_names", None) or getattr(X, "columns", None)
@@ -217,6 +221,8 @@ def as_real_rows(X: Any, name: str, feature_names: tuple[Any, ...] | None = None
 
 
 def as_rows(X: Any, name: str, feature_names: tuple[Any, ...] | None = None) -> Array:
+    if type(X) is np.ndarray and X.ndim == 2 and (X.dtype is FLOAT64 or X.dtype is FLOAT32):
+        return X
     return as_floats(as_real_rows(X, name, feature_names), name)
 
 

@@ -2,13 +2,14 @@
 
 import itertools
 import json
+import sys
 
 import numpy as np
 import pytest
 
 import fasttf
 from fasttf._catalogue import OUTPUTS
-from fasttf.benchmarks import exact
+from fasttf.benchmarks import distances, exact
 from fasttf.cli import main
 from tests import reference
 from tests.helpers import run_python
@@ -84,3 +85,21 @@ def test_a_missing_extra_is_one_line(module, command, extra):
     (line,) = result.stderr.splitlines()
     assert result.returncode == 1
     assert f'pip install ".[{extra}]"' in line
+
+
+@pytest.mark.parametrize("has_scipy", [True, False])
+def test_bench_distances(has_scipy, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(distances, "_SECONDS_PER_CALL", 0)
+    if not has_scipy:
+        monkeypatch.setitem(sys.modules, "scipy", None)
+    report, picture = tmp_path / "r.json", tmp_path / "r.svg"
+    assert main(["bench", "distances", "--json", str(report), "--plot", str(picture)]) == 0
+    text = capsys.readouterr().out
+    assert ("Install SciPy" not in text) == has_scipy
+    assert "…" not in text
+    assert "<svg" in picture.read_text()
+    records = json.loads(report.read_text())["distances"]
+    assert {record["metric"].split()[0] for record in records} == set(fasttf.distance.METRIC_NAMES)
+    compared = [record for record in records if record["speedup_over_scipy"]]
+    assert bool(compared) == has_scipy
+    assert all(record["worst_relative_difference"] < 1e-5 for record in compared)

@@ -71,9 +71,15 @@ INLINE void turn_square(const char *from, ptrdiff_t from_stride, char *to, ptrdi
 /* From plain rows to plain columns. */
 static void turn_rows(ftf_view from, ftf_view to, size_t n_rows, size_t n_columns)
 {
+    const bool adjoin = ftf_rows_adjoin(&from, n_columns);
+    const size_t lead = ftf_max(n_rows * n_columns * sizeof(real), 4096);
     for (size_t row = 0; row < n_rows; row += LANES) {
         for (size_t column = 0; column < n_columns; column += LANES) {
             const char *source = ftf_view_from(&from, row, column).data;
+            /* Reading down the rows hides from the hardware that memory is read in order. */
+            const uintptr_t ahead = (uintptr_t)ftf_row(&from, row) + lead + column * sizeof(vec);
+            for (size_t offset = 0; adjoin && offset < LANES * sizeof(vec); offset += 64)
+                __builtin_prefetch((void *)(ahead + offset), 0, 2);
             char *target = ftf_view_from(&to, row, column).data;
             if (row + LANES <= n_rows && column + LANES <= n_columns)
                 turn_square(source, from.row_stride, target, to.column_stride, LANES, LANES);

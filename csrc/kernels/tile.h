@@ -21,6 +21,7 @@ typedef struct {
     bool weighted;
     real neutral; /* the result over no features */
     vec (*step)(vec result, vec x, const operands *with);
+    vec (*double_step)(vec result, const vec x[2], const operands with[2]); /* optional */
     vec (*merge)(vec earlier, vec later); /* joins the results of two blocks of features */
     real (*fold)(vec results); /* joins a lone unit's lanes, whose padding is 0; may be NULL */
 } term;
@@ -58,6 +59,33 @@ INLINE void store_tile(const term *t, size_t n_rows, size_t n_vectors, const str
     }
 }
 
+/* Takes in one feature or two, and moves `values` and `weights` past them. */
+INLINE void step_tile(const term *t, size_t n_rows, size_t n_vectors, size_t n_features,
+                      const strip *s, const real *x, const real **values, const real **weights,
+                      vec results[][TILE_VECTORS])
+{
+    operands with[TILE_VECTORS][2];
+    UNROLLED
+    for (size_t f = 0; f < n_features; f++) {
+        const vec weight = v_splat(t->weighted ? *(*weights)++ : 1);
+        UNROLLED
+        for (size_t i = 0; i < t->n_planes * n_vectors; i++, *values += LANES) {
+            with[i % n_vectors][f].planes[i / n_vectors] = v_load(*values);
+            with[i % n_vectors][f].weight = weight;
+            with[i % n_vectors][f].power = s->power;
+        }
+    }
+    UNROLLED
+    for (size_t row = 0; row < n_rows; row++) {
+        const real *own = x + (ptrdiff_t)row * s->x_stride;
+        const vec features[2] = {v_splat(own[0]), v_splat(own[n_features - 1])};
+        UNROLLED
+        for (size_t v = 0; v < n_vectors; v++)
+            results[row][v] = n_features == 2 ? t->double_step(results[row][v], features, with[v])
+                                              : t->step(results[row][v], features[0], with[v]);
+    }
+}
+
 INLINE void unit_tile(const term *t, size_t n_rows, size_t n_vectors, const strip *s)
 {
     vec results[FTF_TILE_ROWS][TILE_VECTORS];
@@ -71,25 +99,12 @@ INLINE void unit_tile(const term *t, size_t n_rows, size_t n_vectors, const stri
 
     const real *values = s->values, *weights = s->weights;
     const real *x = s->x, *const x_end = x + s->n_features;
-    do {
-        operands with[TILE_VECTORS];
-        UNROLLED
-        for (size_t i = 0; i < t->n_planes * n_vectors; i++, values += LANES)
-            with[i % n_vectors].planes[i / n_vectors] = v_load(values);
-        vec weight = v_splat(t->weighted ? *weights++ : 1);
-        UNROLLED
-        for (size_t v = 0; v < n_vectors; v++) {
-            with[v].weight = weight;
-            with[v].power = s->power;
-        }
-        UNROLLED
-        for (size_t row = 0; row < n_rows; row++) {
-            vec feature = v_splat(x[(ptrdiff_t)row * s->x_stride]);
-            UNROLLED
-            for (size_t v = 0; v < n_vectors; v++)
-                results[row][v] = t->step(results[row][v], feature, &with[v]);
-        }
-    } while (++x < x_end);
+    if (x >= x_end)
+        __builtin_unreachable();
+    for (; t->double_step && x + 1 < x_end; x += 2)
+        step_tile(t, n_rows, n_vectors, 2, s, x, &values, &weights, results);
+    for (; x < x_end; x++)
+        step_tile(t, n_rows, n_vectors, 1, s, x, &values, &weights, results);
 
     const size_t last_count = s->n_units - (n_vectors - 1) * LANES;
     if (__builtin_expect(!s->merges && last_count == LANES, 1))

@@ -46,6 +46,7 @@ typedef real_bits vec_bits __attribute__((vector_size(FTF_VECTOR_BITS / 8)));
  *   v_unequal, v_differ     where a NaN is unequal to everything, and differs from nothing
  *   v_larger_magnitude      of two values without sign bits, keeping either's NaN
  *   v_at_most, v_at_least   bound their first argument and keep its NaN
+ *   v_positive_part         max(x, 0), which is 0 for a quiet NaN
  *   v_sum, v_largest        fold the lanes in a fixed order */
 #if defined(__x86_64__)
 #include "simd/x86.h"

@@ -168,15 +168,36 @@ cdef class Stored:
         return distances, indices
 
 
-def total_columns(cnp.ndarray rows not None, cnp.ndarray center not None, bint squares,
-                  cnp.ndarray totals not None):
-    assert is_float_matrix(rows)
-    for vector in (center, totals):
-        assert is_plain(vector) and has_dtype(vector, FTF_FLOAT64) and len(vector) == rows.shape[1]
-    cdef ftf_view view = matrix_view(rows)
+cdef int total_columns(row_sets, cnp.ndarray center, bint squares, cnp.ndarray totals) except -1:
+    cdef cnp.ndarray rows
+    cdef ftf_view view
     cdef ftf_error error
     cdef ftf_status status
-    with nogil:
-        status = ftf_total_columns(&view, rows.shape[0], rows.shape[1], <double *>center.data,
-                                   squares, <double *>totals.data, was_interrupted, &error)
-    check(status, &error)
+    for rows in row_sets:
+        assert is_float_matrix(rows) and rows.shape[1] == center.shape[0]
+        view = matrix_view(rows)
+        with nogil:
+            status = ftf_total_columns(&view, rows.shape[0], rows.shape[1], <double *>center.data,
+                                       squares, <double *>totals.data, was_interrupted, &error)
+        check(status, &error)
+    return 0
+
+
+def column_moments(row_sets, bint with_variance):
+    """The means, and the variances with ddof 1, of all the rows together. There must be some."""
+    cdef double n_rows = sum([len(rows) for rows in row_sets])
+    # Measured from one of the rows, so that a constant column's mean is exact.
+    cdef cnp.ndarray mean = [rows for rows in row_sets if len(rows)][0][0].astype(DTYPES[1])
+    cdef cnp.ndarray totals = cnp.PyArray_ZEROS(1, mean.shape, cnp.NPY_FLOAT64, 0)
+    cdef double *means = <double *>mean.data
+    cdef double *sums = <double *>totals.data
+    cdef Py_ssize_t i
+    total_columns(row_sets, mean, False, totals)
+    for i in range(mean.shape[0]):
+        means[i], sums[i] = means[i] + sums[i] / n_rows, 0
+    if not with_variance:
+        return mean, None
+    total_columns(row_sets, mean, True, totals)
+    for i in range(mean.shape[0]):
+        sums[i] /= max(n_rows - 1, 1)
+    return mean, totals

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fasttf.benchmarks.exact import FORMULAS
+from fasttf.benchmarks.records import COLOURS, Record, select
 from fasttf.benchmarks.sigmoid_tables import DTYPES, NETWORK
-from fasttf.benchmarks.sigmoids import SCALAR_LOGISTIC, Record, select
+from fasttf.benchmarks.sigmoids import SCALAR_LOGISTIC
 
-# Blue and orange stay apart for colour-blind readers.
-_COLOURS = {"value": "#0072b2", "derivative": "#e69f00"}
+_COLOURS = dict(zip(("value", "derivative"), COLOURS, strict=True))
 
 
 def _draw_bars(axes: Axes, series: dict[str, dict[str, Record]], unit: str, title: str) -> None:

@@ -3,22 +3,14 @@
 import itertools
 from typing import Any
 
-from rich import box
 from rich.console import Console
 from rich.table import Table
 
 from fasttf.benchmarks import sigmoids
-from fasttf.benchmarks.sigmoids import Record, select
+from fasttf.benchmarks.records import Record, figures_table, select
 
 DTYPES = ("float32", "float64")
 NETWORK = "-".join(map(str, sigmoids.NETWORK_WIDTHS))
-
-
-def _table(title: str, *headers: str) -> Table:
-    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, padding=0)
-    for position, header in enumerate(headers):
-        table.add_column(header, justify="right" if position else "left", no_wrap=True)
-    return table
 
 
 def _speed_cells(record: Record, unit: str) -> list[str]:
@@ -32,7 +24,7 @@ def _speed_cells(record: Record, unit: str) -> list[str]:
 def _array_table(records: list[Record], dtype: str, quantity: str) -> Table:
     speedups = ("over\nscalar", "over\nvector")
     headers = ("", "worst\nULP", "in cache,\nns/value", *speedups, "from memory,\nns/value")
-    table = _table(f"{dtype} {quantity}s", *headers, *speedups)
+    table = figures_table(f"{dtype} {quantity}s", *headers, *speedups)
     case = {"dtype": dtype, "quantity": quantity}
     from_memory = select(records, place="memory", **case)
     for name, record in select(records, place="cache", **case).items():
@@ -47,7 +39,7 @@ def _array_table(records: list[Record], dtype: str, quantity: str) -> Table:
 
 def _network_table(records: list[Record], dtype: str) -> Table:
     headers = ("", "worst error", "ns/row", "over scalar", "over vector")
-    table = _table(f"{dtype}, inside a {NETWORK} network", *headers)
+    table = figures_table(f"{dtype}, inside a {NETWORK} network", *headers)
     for name, record in select(records, dtype=dtype).items():
         error = f"{record['worst_absolute_error']:.1e}"
         table.add_row(name, error, *_speed_cells(record, "ns_per_row"))
@@ -57,7 +49,7 @@ def _network_table(records: list[Record], dtype: str) -> Table:
 def _claim_table(claim: list[Record]) -> Table:
     cases = list(itertools.product(DTYPES, ("s1", "s2")))
     title = 'Are s1 and s2 faster than the logistic by the survey\'s "factor of 2-3"?'
-    table = _table(title, "", *(f" {name}, {dtype}" for dtype, name in cases))
+    table = figures_table(title, "", *(f" {name}, {dtype}" for dtype, name in cases))
     for setting in dict.fromkeys(record["setting"] for record in claim):
         records = [select(claim, setting=setting, dtype=dtype)[name] for dtype, name in cases]
         answers = [f"{'yes' if r['holds'] else 'no'}, {r['factor']:.2f}x" for r in records]

@@ -11,11 +11,11 @@ from fasttf._core import engine
 from fasttf._inputs import FLOAT32, FLOAT64, Array
 from fasttf._runtime import build_info, using_threads
 from fasttf.benchmarks import exact
+from fasttf.benchmarks.records import Record, select
 from fasttf.benchmarks.timing import Timing, cpu_name, time_in_turns
 from fasttf.layer import Layer
 from fasttf.network import Network
 
-Record = dict[str, Any]
 Calls = dict[str, Callable[[], object]]
 
 SCALAR_LOGISTIC = "scalar logistic"
@@ -125,11 +125,6 @@ def _measure_networks(dtype: np.dtype[Any]) -> Iterator[Record]:
             _formula(name, "value"), weights, rows, networks[name](rows)
         )
         yield {"dtype": dtype.name} | record | {"worst_absolute_error": error}
-
-
-def select(records: list[Record], **wanted: str) -> dict[str, Record]:
-    """The records of one case, by function."""
-    return {r["function"]: r for r in records if all(r[key] == wanted[key] for key in wanted)}
 
 
 def _judge_claim(arrays: list[Record], networks: list[Record], dtype: str) -> Iterator[Record]:

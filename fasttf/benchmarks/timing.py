@@ -20,7 +20,7 @@ class Timing(NamedTuple):
     """The interquartile range, as a share of the median."""
 
 
-def _time_calls(call: Callable[[], object], count: int) -> float:
+def time_calls(call: Callable[[], object], count: int) -> float:
     start = time.perf_counter()
     for _ in range(count):
         call()
@@ -32,11 +32,11 @@ def time_in_turns(calls: Mapping[Key, Callable[[], object]], turns: int) -> dict
     counts = {}
     for key, call in calls.items():
         call()
-        counts[key] = 1 + int(_SECONDS_PER_SAMPLE / max(_time_calls(call, 1), 1e-7))
+        counts[key] = 1 + int(_SECONDS_PER_SAMPLE / max(time_calls(call, 1), 1e-7))
     samples: dict[Key, list[float]] = {key: [] for key in calls}
     for _ in range(turns):
         for key, call in calls.items():
-            samples[key].append(_time_calls(call, counts[key]))
+            samples[key].append(time_calls(call, counts[key]))
     timings = {}
     for key, seconds in samples.items():
         low, median, high = statistics.quantiles(seconds, n=4, method="inclusive")

@@ -1,5 +1,6 @@
 """Measure speed and accuracy on this CPU."""
 
+import importlib
 import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -7,12 +8,18 @@ from pathlib import Path
 from rich.console import Console
 
 from fasttf._extras import require
-from fasttf.benchmarks import sigmoid_tables, sigmoids
+from fasttf.benchmarks import distance_tables, distances, sigmoid_tables, sigmoids
+
+# How to measure, how to show, and the module that draws, which alone needs matplotlib.
+_SUITES = {
+    "sigmoids": (sigmoids.measure, sigmoid_tables.show, "fasttf.benchmarks.sigmoid_figure"),
+    "distances": (distances.measure, distance_tables.show, "fasttf.benchmarks.distance_figure"),
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "suite", nargs="?", default="sigmoids", choices=["sigmoids"], help="what to measure"
+        "suite", nargs="?", default="sigmoids", choices=list(_SUITES), help="what to measure"
     )
     parser.add_argument("--json", type=Path, metavar="FILE", help="also save every figure")
     parser.add_argument(
@@ -40,12 +47,11 @@ def run(arguments: Namespace, console: Console) -> None:
     messages = Console(stderr=True)
     if messages.is_terminal:
         # No spinner: its thread would run while the clock does.
-        messages.print("Measuring, for some seconds. Other busy programs will disturb it.")
-    results = sigmoids.measure()
+        messages.print("Measuring, for up to a minute. Other busy programs will disturb it.")
+    measure, show, drawing = _SUITES[arguments.suite]
+    results = measure()
     if arguments.json:
         arguments.json.write_text(json.dumps(results, indent=2) + "\n")
-    sigmoid_tables.show(results, console)
+    show(results, console)
     if arguments.plot:
-        from fasttf.benchmarks.sigmoid_figure import draw
-
-        draw(results).savefig(arguments.plot, dpi=120)
+        importlib.import_module(drawing).draw(results).savefig(arguments.plot, dpi=120)

@@ -1,6 +1,7 @@
 """The parameters that some metrics take from the rows, all sets of them taken together."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,28 +16,17 @@ _LEAST_SAFE_VARIANCE = 1e-290
 _LARGEST_VARIANCE_INFLATION = 1e13
 
 
-def _totals(row_sets: Sequence[Array], center: Array, squares: bool = False) -> Array:
-    totals = np.zeros(len(center))
-    for rows in row_sets:
-        engine.total_columns(rows, center, squares, totals)
-    return totals
-
-
 def _count(row_sets: Sequence[Array]) -> int:
     return sum(map(len, row_sets))
 
 
-def _mean(row_sets: Sequence[Array]) -> Array:
-    # Measured from one of the rows, so that a constant column's mean is exact.
-    first: Array = next(rows for rows in row_sets if len(rows))[0].astype(np.float64)
-    if not np.isfinite(first).all():
-        return first
-    return first + _totals(row_sets, first) / _count(row_sets)
+def _column_sums(row_sets: Sequence[Array]) -> dict[str, Array]:
+    return {"col_sums": engine.column_moments(row_sets, False)[0] * _count(row_sets)}
 
 
 def _variance(row_sets: Sequence[Array]) -> dict[str, Array]:
-    variance = _totals(row_sets, _mean(row_sets), True) / max(_count(row_sets) - 1, 1)
-    if variance.min(initial=1) < _LEAST_SAFE_VARIANCE:
+    variance = engine.column_moments(row_sets, True)[1]
+    if min(variance.tolist(), default=1) < _LEAST_SAFE_VARIANCE:
         first = next(rows for rows in row_sets if len(rows))[0]
         for column in np.flatnonzero(variance < _LEAST_SAFE_VARIANCE):
             if any((rows[:, column] != first[column]).any() for rows in row_sets):
@@ -51,26 +41,23 @@ def _inverse_covariance(row_sets: Sequence[Array]) -> dict[str, Array]:
             f"the covariance of {n_rows} rows of {n_columns} columns is singular; "
             f"mahalanobis needs at least {n_columns + 1} rows, or VI"
         )
-    mean, scatter = _mean(row_sets), np.zeros((n_columns, n_columns))
+    mean, variance = engine.column_moments(row_sets, True)
+    if not np.isfinite(variance).all():
+        return {"VI": variance}
+    correlation = np.zeros((n_columns, n_columns))
     step = 256 + _VALUES_PER_BLOCK // max(n_columns, 1)
-    with np.errstate(all="ignore"):
+    if variance.all():
+        # As correlations, so that the units of the columns do not matter to the check.
+        scales = variance**-0.5
         for rows in row_sets:
             for start in range(0, len(rows), step):
-                centered = rows[start : start + step] - mean
-                scatter += centered.T @ centered
-        if not np.isfinite(scatter).all():
-            return {"VI": scatter}
-        # As correlations, so that the units of the columns do not matter to the check.
-        scales = 1 / np.sqrt(scatter.diagonal())
-        scales = np.multiply.outer(scales, scales)
-        try:
-            inverse = np.linalg.inv(scatter * scales)
-            if all(
-                0 < value < _LARGEST_VARIANCE_INFLATION for value in inverse.diagonal().tolist()
-            ):
-                return {"VI": inverse * scales * (n_rows - 1), "_origin": mean}
-        except np.linalg.LinAlgError:
-            pass
+                standard = (rows[start : start + step] - mean) * scales
+                correlation += np.dot(standard.T, standard)
+        with suppress(np.linalg.LinAlgError):
+            inverse = np.linalg.inv(correlation / (n_rows - 1))
+            inflations = inverse.diagonal().tolist()
+            if all(0 < value < _LARGEST_VARIANCE_INFLATION for value in inflations):
+                return {"VI": inverse * scales * scales[:, None], "_origin": mean}
     raise ValueError(
         "the covariance of the rows is singular: a column is constant, or a combination of others"
     )
@@ -80,9 +67,9 @@ def _inverse_covariance(row_sets: Sequence[Array]) -> dict[str, Array]:
 DEFAULTS: dict[str, tuple[str, Callable[[Sequence[Array]], dict[str, Any]]]] = {
     "seuclidean": ("V", _variance),
     "mahalanobis": ("VI", _inverse_covariance),
-    "centered_cosine": ("mean", lambda row_sets: {"mean": _mean(row_sets)}),
-    "chisquare": (
-        "col_sums",
-        lambda row_sets: {"col_sums": _totals(row_sets, np.zeros(row_sets[0].shape[1]))},
+    "centered_cosine": (
+        "mean",
+        lambda row_sets: {"mean": engine.column_moments(row_sets, False)[0]},
     ),
+    "chisquare": ("col_sums", _column_sums),
 }

@@ -74,9 +74,9 @@ class _Fitted(NamedTuple):
 class HeterogeneousMetric:
     """A metric fitted to a table, for `cdist`, `pdist`, `kneighbors` and `Index`.
 
-    `name` is heom, gower, vdm (option `q=1`), hvdm (`norm="n2"`), dvdm or ivdm (`n_bins`, by default
-    5 or the number of classes if that is more). `nominal` lists columns by position or name. In a
-    DataFrame, columns of text, categories and booleans are nominal without being listed.
+    `name` is heom, gower, vdm (option `q=1`), hvdm (`norm="n2"`), dvdm or ivdm (`n_bins`, by
+    default 5 or the number of classes if that is more). `nominal` lists columns by position or
+    name. In a DataFrame, columns of text, categories and booleans are nominal unasked.
     """
 
     def __init__(self, name: str, nominal: Sequence[Any] | None = None, **options: Any) -> None:

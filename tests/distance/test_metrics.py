@@ -54,8 +54,8 @@ def test_ordinary_rows(label, d, dtype):
     XA, XB, name, parameters, expected = ordinary_case(label, d, dtype)
     result = cdist(XA, XB, name, **parameters)
     assert result.dtype == dtype
-    if label in ("indefinite Q", "singular Q", "jensenshannon") and dtype is np.float64:
-        # Their terms cancel, in the reference too; the exact tests hold them to the promise.
+    if (label.endswith(" Q") or name == "jensenshannon") and dtype is np.float64:
+        # Forms that are not definite cancel, and so does SciPy's Jensen-Shannon sum.
         np.testing.assert_allclose(result, expected, 0, 1e-13 * abs(expected).max())
     else:
         assert_as_promised(result, expected, name)
@@ -159,6 +159,7 @@ def test_defaults_and_zero_rows_match_scipy(name, rng):
 
 
 @pytest.mark.parametrize("name", [name for name in IN_SCIPY if name != "mahalanobis"])
+@pytest.mark.filterwarnings("ignore:Mean of empty slice")
 def test_no_columns_match_scipy(name):
     X = np.empty((2, 0))
     np.testing.assert_array_equal(cdist(X, X, name), plain_cdist(X, X, name))

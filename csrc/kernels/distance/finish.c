@@ -90,9 +90,12 @@ INLINE vec formula(ftf_finish finish, const ftf_finish_job *job, vec first, vec 
         return v_sqrt(first);
     case FTF_POWER:
         return v_pow(first, job->constant);
-    case FTF_COSINE: /* what is only rounding becomes 0, so that equal rows are 0 apart */
-        return v_select(v_less(v_splat(1 - 8 * REAL_EPSILON), first), v_splat(0),
-                        v_at_most(1 - first, v_splat(2)));
+    case FTF_COSINE: {
+        vec cosine = first * (row_summary(job, row) * column_summary(job, column));
+        /* What is only rounding becomes 0, so that equal rows are 0 apart. */
+        return v_select(v_less(v_splat(1 - 8 * REAL_EPSILON), cosine), v_splat(0),
+                        v_at_most(1 - cosine, v_splat(2)));
+    }
     case FTF_RATIO:
         return first / last;
     case FTF_MEAN:
@@ -136,6 +139,8 @@ INLINE vec finish_vector(ftf_finish finish, const ftf_finish_job *job, const ftf
 
     mask trusted = v_less_equal(v_splat(job->least_trusted), last) &
                    v_less_equal(last, v_splat(job->most_trusted));
+    if (finish == FTF_COSINE)
+        trusted = v_equal(distances, distances);
     if (finish == FTF_RATIO)
         trusted &= v_less_equal(first, v_splat(job->most_trusted));
     if (is_form)

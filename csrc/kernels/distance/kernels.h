@@ -8,9 +8,9 @@
 typedef enum {
     FTF_AS_GIVEN,
     FTF_NEGATED,
+    FTF_MODERATE,         /* x, but tiny for 0, and NaN if it is too small or large for Canberra */
     FTF_WEIGHTED_OFFSETS, /* (x - center) * weights */
-    FTF_UNIT_LENGTH,      /* the same, over its norm */
-    FTF_CENTERED_UNIT,    /* (x - its own mean) * weights, over its norm */
+    FTF_CENTERED,         /* (x - its own mean) * weights */
     FTF_PROFILE,          /* x / sum(x), or 0 for a sum of 0 */
     FTF_DISTRIBUTION,     /* x / sum(x), or NaN if x is no multiple of a distribution */
     FTF_TRUTH_BITS,       /* a bit for each x != 0; the summary counts them */
@@ -31,7 +31,7 @@ typedef struct {
     ftf_preparation preparation;
     const ftf_view *x, *y;
     size_t n_rows, n_features;
-    void *summaries;
+    void *summaries;                           /* padded to whole vectors */
     const void *weights, *center, *center_low; /* center_low is what center lost to rounding */
     size_t heaviest_feature;
     double total_square_weight;
@@ -51,7 +51,7 @@ typedef enum {
     FTF_SHARE,         /* S / constant */
     FTF_ROOT,          /* sqrt(S * constant) */
     FTF_POWER,         /* S^constant */
-    FTF_COSINE,        /* 1 - S */
+    FTF_COSINE,        /* 1 - S a b */
     FTF_RATIO,         /* S / T */
     FTF_MEAN,          /* S / T, for an integer T */
     FTF_FORM,          /* S, a sum of signed squares whose sizes add up to T */
@@ -111,6 +111,8 @@ typedef void ftf_select_kernel(const ftf_finish_job *job, const ftf_heaps *heaps
 typedef struct {
     void (*prepare)(const ftf_prepare_job *job);
     ftf_norm_kernel *add_norms;
+    /* 1 / the norm of each row, or NaN if its square is out of range. */
+    void (*inverse_norms)(const ftf_view *x, size_t n_rows, size_t n_features, void *inverses);
     ftf_finish_kernel *finish;
     ftf_add_rows_kernel *add_rows;
     ftf_select_kernel *select;

@@ -1,105 +1,120 @@
 /* What is done once to each row, so that a metric becomes a plain sum over pairs. */
 #include "kernels/kernels.h"
-#include "simd/vec.h"
+#include "simd/transpose.h"
 
-/* sum(x * weights^weight_power), or of x^2 if `squares`, in blocks as the tile sums. */
-INLINE real row_sum(const real *x, size_t n, bool squares, const real *weights, int weight_power)
+INLINE vec weighted_term(vec sum, const real *x, size_t count, bool squares, const real *weights,
+                         int weight_power)
+{
+    vec value = v_load_upto(x, count, 0), factor = squares ? value : v_splat(1);
+    for (int power = 0; power < weight_power; power++)
+        factor *= v_load_upto(weights, count, 0);
+    return v_fma(value, factor, sum);
+}
+
+/* The lanes of sum(x * weights^weight_power), or of x^2 if `squares`, in blocks as the tile sums.
+ */
+INLINE vec lane_sums(const real *x, size_t n, bool squares, const real *weights, int weight_power)
 {
     vec total = v_splat(0);
-    for (size_t block = 0; block < n; block += 2 * FTF_FEATURE_BLOCK) {
+    for (size_t i = 0; i < n;) {
         vec sum = v_splat(0);
-        for (size_t i = block; i < ftf_min(n, block + 2 * FTF_FEATURE_BLOCK); i += LANES) {
-            vec value = v_load_upto(x + i, n - i, 0), factor = squares ? value : v_splat(1);
-            for (int power = 0; power < weight_power; power++)
-                factor *= v_load_upto(weights + i, n - i, 0);
-            sum = v_fma(value, factor, sum);
-        }
+        for (size_t end = ftf_min(n, i + FTF_FEATURE_BLOCK); i < end; i += LANES)
+            sum = weighted_term(sum, x + i, n - i, squares, weight_power ? weights + i : NULL,
+                                weight_power);
         total += sum;
     }
-    return v_sum(total);
+    return total;
+}
+
+INLINE real row_sum(const real *x, size_t n, bool squares, const real *weights, int weight_power)
+{
+    return v_sum(lane_sums(x, n, squares, weights, weight_power));
+}
+
+/* The square norms of up to LANES rows. Turning their lanes costs less than folding each row's. */
+INLINE vec square_norms(const ftf_view *x, size_t first, size_t n_rows, size_t n,
+                        const real *weights)
+{
+    vec sums[LANES];
+    for (size_t i = 0; i < LANES; i++) {
+        const real *row = ftf_row(x, ftf_min(first + i, n_rows - 1));
+        sums[i] = weights ? lane_sums(row, n, true, weights, 1) : lane_sums(row, n, true, NULL, 0);
+    }
+    v_transpose(sums);
+    UNROLLED
+    for (int level = __builtin_ctz(LANES) - 1; level >= 0; level--) {
+        UNROLLED
+        for (int i = 0; i < 1 << level; i++)
+            sums[i] += sums[i + (1 << level)];
+    }
+    return sums[0];
 }
 
 void KERNEL(add_norms)(const ftf_view *x, size_t n_rows, size_t n, const void *weights,
                        double factor, void *totals)
 {
-    for (size_t row = 0; row < n_rows; row++) {
-        real square = weights ? row_sum(ftf_row(x, row), n, true, weights, 1)
-                              : row_sum(ftf_row(x, row), n, true, NULL, 0);
-        ((real *)totals)[row] += factor * sqrt(square);
+    for (size_t row = 0; row < n_rows; row += LANES) {
+        vec norms = v_sqrt(square_norms(x, row, n_rows, n, weights));
+        real *to = (real *)totals + row;
+        v_store_upto(to, v_fma(norms, v_splat(factor), v_load_upto(to, n_rows - row, 0)),
+                     n_rows - row);
+    }
+}
+
+void KERNEL(inverse_norms)(const ftf_view *x, size_t n_rows, size_t n, void *inverses)
+{
+    for (size_t row = 0; row < n_rows; row += LANES) {
+        vec squares = square_norms(x, row, n_rows, n, NULL);
+        mask in_range = v_less(v_splat(REAL_MIN / REAL_EPSILON), squares) &
+                        v_less(squares, v_splat(REAL_MAX / 16));
+        v_store((real *)inverses + row, v_select(in_range, 1 / v_sqrt(squares), v_splat(NAN)));
     }
 }
 
 /* ---- Real-valued preparations. Rows of y are padded to whole vectors, which they fill. ---- */
 
-INLINE void scale_row(const real *x, real *y, size_t n, real factor)
+INLINE void negate(const real *x, real *y, size_t n)
 {
     for (size_t i = 0; i < n; i += LANES)
-        v_store(y + i, v_load_upto(x + i, n - i, 0) * factor);
+        v_store(y + i, -v_load_upto(x + i, n - i, 0));
 }
 
-INLINE void weighted_offsets(const ftf_prepare_job *job, const real *x, real *y, real shrink)
+/* The stand-in for 0 is lost beside any other value, and spares a test for 0 / 0. */
+INLINE void keep_moderate(const real *x, real *y, size_t n)
+{
+    const vec stand_in = v_splat(BY_DTYPE(0x1p-126, 0x1p-400));
+    const vec least = v_splat(BY_DTYPE(0x1p-100, 0x1p-300)),
+              most = v_splat(BY_DTYPE(0x1p126, 0x1p300));
+    for (size_t i = 0; i < n; i += LANES) {
+        vec value = v_load_upto(x + i, n - i, 0), size = v_abs(value);
+        vec other = v_select(v_equal(value, v_splat(0)), stand_in, v_splat(NAN));
+        v_store(y + i, v_select(v_less(least, size) & v_less(size, most), value, other));
+    }
+}
+
+INLINE void weighted_offsets(const ftf_prepare_job *job, const real *x, real *y)
 {
     const real *weights = job->weights, *center = job->center, *center_low = job->center_low;
     for (size_t i = 0, n = job->n_features; i < n; i += LANES) {
-        vec offset = v_load_upto(x + i, n - i, 0) * shrink;
+        vec offset = v_load_upto(x + i, n - i, 0);
         if (center)
-            offset = (offset - v_load_upto(center + i, n - i, 0) * shrink) -
-                     v_load_upto(center_low + i, n - i, 0) * shrink;
+            offset = (offset - v_load_upto(center + i, n - i, 0)) -
+                     v_load_upto(center_low + i, n - i, 0);
         v_store(y + i, offset * v_load_upto(weights + i, n - i, 0));
     }
 }
 
 /* Taking one of the row's own values off first is exact for a row far from the origin, and leaves a
  * constant row exactly 0. */
-INLINE void centered_offsets(const ftf_prepare_job *job, const real *x, real *y, real shrink)
+INLINE void center_row(const ftf_prepare_job *job, const real *x, real *y)
 {
     const size_t n = job->n_features;
-    const real *weights = job->weights, own = x[job->heaviest_feature] * shrink;
+    const real *weights = job->weights, own = x[job->heaviest_feature];
     for (size_t i = 0; i < n; i += LANES)
-        v_store(y + i, v_load_upto(x + i, n - i, 0) * shrink - own);
+        v_store(y + i, v_load_upto(x + i, n - i, 0) - own);
     const real mean = row_sum(y, n, false, weights, 2) / (real)job->total_square_weight;
     for (size_t i = 0; i < n; i += LANES)
         v_store(y + i, (v_load(y + i) - mean) * v_load_upto(weights + i, n - i, 0));
-}
-
-INLINE real square_length(const real *y, size_t n)
-{
-    return row_sum(y, ftf_round_up(n, LANES), true, NULL, 0);
-}
-
-/* Rescales a row whose squares overflow or underflow, and returns its new square length. */
-static __attribute__((noinline)) real bring_into_range(const ftf_prepare_job *job, const real *x,
-                                                       real *y, real square)
-{
-    const size_t n = job->n_features;
-    if (!(square < 1))
-        (job->preparation == FTF_CENTERED_UNIT ? centered_offsets : weighted_offsets)(job, x, y,
-                                                                                      0x1p-40);
-    vec largest = v_splat(0);
-    for (size_t i = 0; i < n; i += LANES)
-        largest = v_at_least(largest, v_abs(v_load(y + i)));
-    scale_row(y, y, n, 1 / fmax(v_largest(largest), REAL_MIN));
-    return square_length(y, n);
-}
-
-/* In three sweeps over the rows, so that one row's reductions overlap the next row's. */
-INLINE void unit_rows(const ftf_prepare_job *job, bool centered)
-{
-    const size_t n = job->n_features;
-    real *squares = job->summaries;
-    for (size_t row = 0; row < job->n_rows; row++) {
-        if (centered)
-            centered_offsets(job, ftf_row(job->x, row), ftf_row(job->y, row), 1);
-        else
-            weighted_offsets(job, ftf_row(job->x, row), ftf_row(job->y, row), 1);
-    }
-    for (size_t row = 0; row < job->n_rows; row++) {
-        real *y = ftf_row(job->y, row), square = square_length(y, n);
-        bool in_range = square >= REAL_MIN / REAL_EPSILON && square <= REAL_MAX;
-        squares[row] = in_range ? square : bring_into_range(job, ftf_row(job->x, row), y, square);
-    }
-    for (size_t row = 0; row < job->n_rows; row++)
-        scale_row(ftf_row(job->y, row), ftf_row(job->y, row), n, 1 / sqrt(squares[row]));
 }
 
 INLINE void profile(const real *x, real *y, size_t n, bool is_distribution)
@@ -180,47 +195,55 @@ INLINE size_t bits_of_row(ftf_preparation preparation, const real *x, void *y, s
     return writer.n_set;
 }
 
-INLINE void prepare_row(const ftf_prepare_job *job, const real *x, real *y, real *summary)
+INLINE void prepare_row(ftf_preparation preparation, const ftf_prepare_job *job, const real *x,
+                        real *y, real *summary)
 {
     static const real truth_codes[][2] = {{1, 0}, {1, -1}, {0, -1}, {-1, 1}, {-1, 0}};
-    const ftf_preparation preparation = job->preparation;
     const size_t n = job->n_features;
     switch (preparation) {
     case FTF_NEGATED:
-        scale_row(x, y, n, -1);
+        negate(x, y, n);
+        break;
+    case FTF_MODERATE:
+        keep_moderate(x, y, n);
         break;
     case FTF_WEIGHTED_OFFSETS:
-        weighted_offsets(job, x, y, 1);
+        weighted_offsets(job, x, y);
+        break;
+    case FTF_CENTERED:
+        center_row(job, x, y);
         break;
     case FTF_PROFILE:
     case FTF_DISTRIBUTION:
         profile(x, y, n, preparation == FTF_DISTRIBUTION);
         break;
     case FTF_TRUTH_BITS:
-        *summary = (real)(int)bits_of_row(FTF_TRUTH_BITS, x, y, n) + nan_summary(x, n);
+        *summary = (real)(int)bits_of_row(preparation, x, y, n) + nan_summary(x, n);
         break;
     case FTF_KNOWN_BITS:
+        bits_of_row(preparation, x, y, n);
+        break;
     case FTF_GREATER_BITS:
     case FTF_LESS_BITS:
         bits_of_row(preparation, x, y, n);
-        *summary = preparation == FTF_KNOWN_BITS ? 0 : nan_summary(x, n);
+        *summary = nan_summary(x, n);
         break;
     default: {
-        const real *codes = truth_codes[preparation - FTF_TRUTH];
+        const real *codes = truth_codes[job->preparation - FTF_TRUTH];
         recode_truth(x, y, n, codes[0], codes[1]);
         *summary = nan_summary(x, n);
     }
     }
 }
 
-void KERNEL(prepare)(const ftf_prepare_job *job)
+void KERNEL(prepare)(const ftf_prepare_job *shared)
 {
-    if (job->preparation == FTF_UNIT_LENGTH)
-        unit_rows(job, false);
-    else if (job->preparation == FTF_CENTERED_UNIT)
-        unit_rows(job, true);
-    else
-        for (size_t row = 0; row < job->n_rows; row++)
-            prepare_row(job, ftf_row(job->x, row), ftf_row(job->y, row),
-                        (real *)job->summaries + row);
+    const ftf_prepare_job job = *shared;
+    const ftf_view x = *job.x, y = *job.y;
+    UNROLLED
+    for (int preparation = FTF_NEGATED; preparation <= FTF_TRUTH; preparation++)
+        if (preparation == (int)ftf_min(job.preparation, FTF_TRUTH))
+            for (size_t row = 0; row < job.n_rows; row++)
+                prepare_row(preparation, &job, ftf_row(&x, row), ftf_row(&y, row),
+                            (real *)job.summaries + row);
 }

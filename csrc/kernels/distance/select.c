@@ -37,18 +37,32 @@ INLINE void replace_top(const heap *h, real distance, int64_t index)
     h->indices[place] = index;
 }
 
-INLINE void offer(const heap *h, real distance, int64_t index)
+/* A list in falling order is a heap too, and while it is short it is quicker to keep. */
+#define LONGEST_LIST 32
+
+INLINE void replace_first(const heap *h, real distance, int64_t index)
 {
-    if (is_before(distance, index, h, 0))
-        replace_top(h, distance, index);
+    size_t place = 0;
+    for (; place + 1 < h->k && distance < h->distances[place + 1]; place++) {
+        h->distances[place] = h->distances[place + 1];
+        h->indices[place] = h->indices[place + 1];
+    }
+    for (; place + 1 < h->k && is_before(distance, index, h, place + 1); place++) {
+        h->distances[place] = h->distances[place + 1];
+        h->indices[place] = h->indices[place + 1];
+    }
+    h->distances[place] = distance;
+    h->indices[place] = index;
 }
 
-/* Sums above this cannot finish below the farthest neighbour, so their roots need not be taken. */
-INLINE vec sum_bound(const ftf_finish_job *job, const heap *h)
+INLINE void offer(const heap *h, real distance, int64_t index)
 {
-    real farthest = h->distances[0];
-    real bound = farthest * farthest * (real)((1 + 4 * REAL_EPSILON) / job->constant);
-    return v_splat(bound > job->least_trusted ? bound : (real)job->least_trusted);
+    if (!is_before(distance, index, h, 0))
+        return;
+    if (h->k <= LONGEST_LIST)
+        replace_first(h, distance, index);
+    else
+        replace_top(h, distance, index);
 }
 
 /* As finish.c gives it for FTF_ROOT: a float's root is the same through a double. */
@@ -59,64 +73,132 @@ INLINE real root_at(const ftf_finish_job *job, real sum, size_t row, size_t colu
                                  : job->redo(job->context, row, column);
 }
 
-INLINE unsigned candidates(vec values, vec bound, bool includes_bound)
+#define GROUP (4 * LANES)
+
+/* A value that `count` of the row's are at most: that rank among the least of each lane of a group.
+ * It spares a heap that is still empty most of its early guests. */
+static real guess_bound(const real *values, size_t n, size_t count)
 {
-    return v_mask_bits(includes_bound ? v_less_equal(values, bound) : v_less(values, bound));
+    if (2 * count > GROUP || n < 2 * GROUP)
+        return INFINITY;
+    _Alignas(vec) real least[GROUP];
+    for (size_t i = 0; i < GROUP; i += LANES) {
+        vec so_far = v_splat(INFINITY);
+        for (size_t column = i; column + LANES <= n; column += GROUP)
+            so_far =
+                v_select(v_less(v_load(values + column), so_far), v_load(values + column), so_far);
+        v_store(least + i, so_far);
+    }
+    vec bound = v_splat(INFINITY);
+    for (size_t i = 0; i < GROUP; i += LANES) {
+        vec own = v_load(least + i), rank = v_splat(0);
+        for (size_t j = 0; j < GROUP; j++)
+            rank += v_select(v_less_equal(v_splat(least[j]), own), v_splat(1), v_splat(0));
+        bound =
+            v_select(v_less_equal(v_splat((real)(int)count), rank), v_at_most(own, bound), bound);
+    }
+    return -v_largest(-bound);
 }
 
-/* The first sums of `job` are its distances, unless they still need their roots. */
-INLINE void select_row(const ftf_finish_job *job, bool needs_roots, heap h, size_t row,
-                       int64_t first_index, int64_t own_column)
+INLINE real just_below(real value)
 {
-    enum { GROUP = 4 };
-    const real *values = ftf_row(&job->sums[0], row);
-    const size_t n = job->n_columns;
-    /* A tie with the farthest loses on its index, unless that place is still empty. */
-    const bool includes_bound = needs_roots || h.indices[0] == FTF_NO_NEIGHBOR;
-    vec bound = needs_roots ? sum_bound(job, &h) : v_splat(h.distances[0]);
+    real_bits bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits += value > 0 ? -1 : 1;
+    real below;
+    memcpy(&below, &bits, sizeof below);
+    return value == 0 ? -REAL_MIN * REAL_EPSILON : below;
+}
 
-    for (size_t first = 0; first < n; first += GROUP * LANES) {
-        uint64_t lanes = 0;
-        if (first + GROUP * LANES <= n) {
-            UNROLLED
-            for (size_t i = 0; i < GROUP * LANES; i += LANES)
-                lanes |= (uint64_t)candidates(v_load(values + first + i), bound, includes_bound)
-                         << i;
-        } else {
-            for (size_t i = 0; first + i < n; i += LANES)
-                lanes |= (uint64_t)candidates(v_load(values + first + i), bound, includes_bound)
-                         << i;
-            lanes &= ((uint64_t)1 << (n - first)) - 1;
-        }
-        if (__builtin_expect(lanes == 0, 1))
-            continue;
-        for (; lanes; lanes &= lanes - 1) {
-            const size_t column = first + __builtin_ctzll(lanes);
+/* No value above this can enter the row's heap, so such sums need not even have their roots taken.
+ */
+INLINE real row_bound(const ftf_finish_job *job, bool needs_roots, const heap *h,
+                      const real *values)
+{
+    real bound = h->distances[0];
+    if (h->indices[0] == FTF_NO_NEIGHBOR)
+        bound = guess_bound(values, job->n_columns, h->k + 1); /* one may be the query itself */
+    else if (needs_roots)
+        bound *= bound * (real)(1 / job->constant);
+    else /* a tie with the farthest loses on its index */
+        return just_below(bound);
+    if (!needs_roots)
+        return bound;
+    bound *= 1 + 8 * REAL_EPSILON;
+    return bound > 2 * job->least_trusted ? bound : (real)(2 * job->least_trusted);
+}
+
+/* The lanes of one group of columns that are within their row's bound. */
+typedef struct {
+    uint64_t lanes;
+    uint32_t row, first_column;
+} candidates;
+
+typedef struct {
+    const ftf_finish_job *job;
+    const ftf_heaps *heaps;
+    int64_t first_index, own_column;
+    bool needs_roots; /* or else the job's first sums are its distances */
+} selection;
+
+static void offer_candidates(const selection *s, const candidates *found, size_t count)
+{
+    for (const candidates *end = found + count; found < end; found++) {
+        const size_t row = found->row;
+        const heap h = heap_of(s->heaps, row);
+        const real *values = ftf_row(&s->job->sums[0], row);
+        for (uint64_t lanes = found->lanes; lanes; lanes &= lanes - 1) {
+            const size_t column = found->first_column + __builtin_ctzll(lanes);
             real distance =
-                needs_roots ? root_at(job, values[column], row, column) : values[column];
-            if ((int64_t)column != own_column)
-                offer(&h, distance, first_index + (int64_t)column);
+                s->needs_roots ? root_at(s->job, values[column], row, column) : values[column];
+            if ((int64_t)column != s->own_column + (int64_t)row)
+                offer(&h, distance, s->first_index + (int64_t)column);
         }
-        bound = needs_roots ? sum_bound(job, &h) : v_splat(h.distances[0]);
     }
+}
+
+INLINE uint64_t lanes_within(const real *values, size_t count, vec bound)
+{
+    uint64_t lanes = 0;
+    UNROLLED
+    for (size_t i = 0; i < GROUP; i += LANES)
+        if (i < count)
+            lanes |= (uint64_t)v_mask_bits(v_less_equal(v_load(values + i), bound)) << i;
+    return count < GROUP ? lanes & (((uint64_t)1 << count) - 1) : lanes;
 }
 
 ftf_finish_kernel KERNEL(finish);
 
+/* Candidates are rare and come at random, so they are first listed without branching. */
 void KERNEL(select)(const ftf_finish_job *job, const ftf_heaps *heaps, int64_t first_index,
                     int64_t own_column)
 {
-    /* The bound on sums holds only where a sum is either right or obviously out of range. */
+    /* A bound on sums holds only where a sum is either right or obviously out of range. */
     const bool needs_roots =
         job->finish == FTF_ROOT && job->least_trusted < REAL_EPSILON * REAL_EPSILON;
     if (!needs_roots && (job->finish != FTF_SUM || job->redo))
         KERNEL(finish)(job, &job->sums[0]);
-    for (size_t row = 0; row < job->n_rows; row++, own_column++) {
-        if (needs_roots)
-            select_row(job, true, heap_of(heaps, row), row, first_index, own_column);
-        else
-            select_row(job, false, heap_of(heaps, row), row, first_index, own_column);
+
+    enum { BATCH = 64 };
+    const selection s = {job, heaps, first_index, own_column, needs_roots};
+    const size_t n = job->n_columns;
+    candidates found[BATCH];
+    size_t count = 0;
+    for (size_t row = 0; row < job->n_rows; row++) {
+        const heap h = heap_of(heaps, row);
+        const real *values = ftf_row(&job->sums[0], row);
+        const vec bound = v_splat(row_bound(job, needs_roots, &h, values));
+        for (size_t first = 0; first < n; first += GROUP) {
+            uint64_t lanes = first + GROUP <= n ? lanes_within(values + first, GROUP, bound)
+                                                : lanes_within(values + first, n - first, bound);
+            found[count] = (candidates){lanes, (uint32_t)row, (uint32_t)first};
+            if ((count += lanes != 0) == BATCH) {
+                offer_candidates(&s, found, count);
+                count = 0;
+            }
+        }
     }
+    offer_candidates(&s, found, count);
 }
 
 void KERNEL(merge_heaps)(const ftf_heaps *into, const ftf_heaps *from, size_t n_rows)
@@ -128,16 +210,25 @@ void KERNEL(merge_heaps)(const ftf_heaps *into, const ftf_heaps *from, size_t n_
     }
 }
 
+INLINE void swap_places(const heap *h, size_t a, size_t b)
+{
+    const real distance = h->distances[a];
+    const int64_t index = h->indices[a];
+    h->distances[a] = h->distances[b];
+    h->indices[a] = h->indices[b];
+    h->distances[b] = distance;
+    h->indices[b] = index;
+}
+
 void KERNEL(sort_heaps)(const ftf_heaps *heaps, size_t n_rows)
 {
     for (size_t row = 0; row < n_rows; row++) {
-        for (heap h = heap_of(heaps, row); h.k > 1;) {
-            const size_t last = --h.k;
-            real distance = h.distances[last];
-            int64_t index = h.indices[last];
-            h.distances[last] = h.distances[0];
-            h.indices[last] = h.indices[0];
-            replace_top(&h, distance, index);
+        heap h = heap_of(heaps, row);
+        for (size_t place = 0; heaps->k <= LONGEST_LIST && place < h.k / 2; place++)
+            swap_places(&h, place, h.k - 1 - place);
+        while (heaps->k > LONGEST_LIST && h.k > 1) {
+            swap_places(&h, 0, --h.k);
+            replace_top(&h, h.distances[0], h.indices[0]);
         }
     }
 }

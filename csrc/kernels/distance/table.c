@@ -4,6 +4,7 @@
 
 void KERNEL(prepare)(const ftf_prepare_job *job);
 ftf_norm_kernel KERNEL(add_norms);
+void KERNEL(inverse_norms)(const ftf_view *x, size_t n_rows, size_t n_features, void *inverses);
 ftf_finish_kernel KERNEL(finish);
 ftf_select_kernel KERNEL(select);
 void KERNEL(merge_heaps)(const ftf_heaps *into, const ftf_heaps *from, size_t n_rows);
@@ -59,6 +60,7 @@ static double eliminate(void *values, const void *pivot_row, double factor, size
 const ftf_distance_kernels KERNEL(distance) = {
     .prepare = KERNEL(prepare),
     .add_norms = KERNEL(add_norms),
+    .inverse_norms = KERNEL(inverse_norms),
     .finish = KERNEL(finish),
     .add_rows = add_rows,
     .select = KERNEL(select),

@@ -19,7 +19,6 @@ TILE_KERNEL(power_or_one, SUM, .height = 1)
 
 INLINE vec absolute_or_zero(vec sum, vec x, const operands *with)
 {
-    vec z = x - *with->planes;
-    return v_fma(v_select(v_equal(z, z), v_abs(z), v_splat(0)), with->weight, sum);
+    return v_fma(v_positive_part(v_abs(x - *with->planes)), with->weight, sum);
 }
 TILE_KERNEL(absolute_or_zero, SUM, .height = BY_REGISTERS(4, 3), .weighted = true)

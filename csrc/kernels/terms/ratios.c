@@ -2,24 +2,41 @@
 #include "kernels/tile.h"
 #include "simd/vmath.h"
 
-/* 0 / 0 gives 0. A denominator that overflowed gives NaN, which sends the pair to be redone. */
-INLINE vec add_ratio(vec sum, vec difference, vec size, vec weight)
+/* The Canberra terms take rows prepared as FTF_MODERATE, so no product below is out of range. */
+typedef struct {
+    vec above, below;
+} fraction;
+
+INLINE fraction canberra_fraction(vec x, const operands *with, bool sums_first)
 {
-    vec ratio = v_abs(difference) / v_select(v_equal(difference, v_splat(0)), v_splat(1), size);
-    return v_fma(ratio, v_fma(size, v_splat(0), weight), sum);
+    const vec y = *with->planes;
+    return (fraction){v_abs(x - y), sums_first ? v_abs(x + y) : v_abs(x) + v_abs(y)};
 }
 
-INLINE vec canberra(vec sum, vec x, const operands *with)
+/* The divider sets the pace in float64, so two features share a division. */
+INLINE vec add_fractions(vec sum, const vec x[2], const operands with[2], bool sums_first)
 {
-    return add_ratio(sum, x - *with->planes, v_abs(x) + v_abs(*with->planes), with->weight);
+    fraction a = canberra_fraction(x[0], &with[0], sums_first);
+    fraction b = canberra_fraction(x[1], &with[1], sums_first);
+    vec above = a.above * with[0].weight * b.below + b.above * with[1].weight * a.below;
+    return sum + above / (a.below * b.below);
 }
-TILE_KERNEL(canberra, SUM, .height = 2, .weighted = true)
 
-INLINE vec canberra_abs_sum(vec sum, vec x, const operands *with)
-{
-    return add_ratio(sum, x - *with->planes, v_abs(x + *with->planes), with->weight);
-}
-TILE_KERNEL(canberra_abs_sum, SUM, .height = 2, .weighted = true)
+#define CANBERRA(name, sums_first)                                                                 \
+    INLINE vec name(vec sum, vec x, const operands *with)                                          \
+    {                                                                                              \
+        fraction f = canberra_fraction(x, with, sums_first);                                       \
+        return v_fma(f.above / f.below, with->weight, sum);                                        \
+    }                                                                                              \
+    INLINE UNUSED vec name##_twice(vec sum, const vec x[2], const operands with[2])                \
+    {                                                                                              \
+        return add_fractions(sum, x, with, sums_first);                                            \
+    }                                                                                              \
+    TILE_KERNEL(name, SUM, .double_step = BY_DTYPE(NULL, name##_twice), .height = 2,               \
+                .weighted = true)
+
+CANBERRA(canberra, false)
+CANBERRA(canberra_abs_sum, true)
 
 /* With t = (x - y) / (x + y) the term is (x + y) times the sum of t^2k / (2k (2k - 1)). The two
  * logarithms cancel for small t, so the series serves up to |t| = 1/4. */

@@ -80,7 +80,7 @@ size_t ftf_block_lay_out(ftf_block *block, const ftf_stored *stored, size_t most
     block->spare = take_rows(&from, metric, metric->form ? ftf_max(n_packed, most_queries) : 0, d);
     block->chunk_rows = take_prepared(&from, metric, metric->preparing.preparation, n_packed);
     block->chunk_memory = take(&from, stored->chunks ? 0 : stored->chunk_size);
-    block->pair = take(&from, 2 * d * sizeof(double));
+    block->pair = take(&from, 3 * d * sizeof(double));
     if (metric->tables)
         lay_out_table(&block->table, &from, metric, most_queries, n_columns);
 
@@ -112,7 +112,7 @@ static void prepare(const ftf_block *block, ftf_preparation preparation, const f
     const ftf_metric *metric = block->stored->metric;
     memset(result->summaries, 0, n_rows * ftf_item_size(metric->dtype));
     result->rows = preparation == FTF_AS_GIVEN ? *rows : result->buffer;
-    if (preparation == FTF_AS_GIVEN)
+    if (preparation == FTF_AS_GIVEN && !metric->prepare)
         return;
     ftf_prepare_job job = metric->preparing;
     job.preparation = preparation;
@@ -160,7 +160,7 @@ void ftf_block_pack_chunk(ftf_block *block, size_t first, void *memory)
     const size_t count = block->chunk.n_units;
     /* Packing reads any layout, and columns in Fortran order need no turning at all. */
     const bool packs_directly =
-        preparation == FTF_AS_GIVEN && block->columns.dtype == metric->dtype;
+        preparation == FTF_AS_GIVEN && !metric->prepare && block->columns.dtype == metric->dtype;
     const ftf_view rows =
         packs_directly ? block->columns : made_plain(metric, &block->columns, count, &block->plain);
     prepare(block, preparation, &rows, count, &block->chunk_rows);

@@ -77,6 +77,39 @@ double ftf_careful_braycurtis(const ftf_metric *metric, double *x, double *y)
     return apart / together;
 }
 
+/* ---- Angles ---- */
+
+/* Replaces x by its unit vector, which is NaN if it has none. */
+static void find_direction(const ftf_metric *metric, double *x, double *origin)
+{
+    const size_t n = metric->n_features;
+    const ftf_prepare_job *how = &metric->preparing;
+    const double *weights = metric->exact_weights;
+    const double own = how->preparation == FTF_CENTERED ? x[how->heaviest_feature] : 0;
+    for (size_t i = 0; i < n; i++)
+        origin[i] = how->center ? metric->exact_center[i] : own;
+    int exponent;
+    double size = ftf_scale_difference(weights, n, x, origin, &exponent), mean = 0, square = 0;
+    for (size_t i = 0; how->preparation == FTF_CENTERED && i < n; i++)
+        mean += weights[i] * x[i] / how->total_square_weight;
+    for (size_t i = 0; i < n; i++)
+        square += weights[i] * (x[i] - mean) * (x[i] - mean);
+    const double inverse = isfinite(size) ? 1 / sqrt(square) : NAN;
+    for (size_t i = 0; i < n; i++)
+        x[i] = (x[i] - mean) * inverse;
+}
+
+double ftf_careful_cosine(const ftf_metric *metric, double *x, double *y)
+{
+    const size_t n = metric->n_features;
+    find_direction(metric, x, y + n);
+    find_direction(metric, y, y + n);
+    double sum = n > 0 ? 0 : NAN;
+    for (size_t i = 0; i < n; i++)
+        sum += metric->exact_weights[i] * (x[i] - y[i]) * (x[i] - y[i]);
+    return sum > 4 ? 2 : sum / 2;
+}
+
 /* ---- Rows as shares of their sum ---- */
 
 typedef struct {

@@ -4,7 +4,7 @@
 #include "model/distance/metric.h"
 
 ftf_careful_distance ftf_careful_minkowski, ftf_careful_canberra, ftf_careful_braycurtis;
-ftf_careful_distance ftf_careful_chisquare, ftf_careful_jensenshannon;
+ftf_careful_distance ftf_careful_cosine, ftf_careful_chisquare, ftf_careful_jensenshannon;
 
 /* Replaces x by (x - y) / 2^exponent, whose largest weighted magnitude is from 1 to 2, and returns
  * that magnitude. Returns 0, infinity or NaN where there is no such exponent. */

@@ -10,6 +10,7 @@
 typedef struct ftf_form {
     ftf_packed transform; /* T, with z @ Q @ z = sum(signs * (T @ z)^2) */
     ftf_packed matrix;    /* Q in float64, for pairs that are redone */
+    double reach;         /* as ftf_rounding_reach, for the transformed rows */
     void *column_squares; /* of T: how far the rounding of each feature is carried */
 } form;
 
@@ -35,7 +36,7 @@ static void transform_rows(const ftf_metric *metric, const ftf_prepare_job *job,
                            const ftf_view *spare)
 {
     const ftf_distance_kernels *kernels = metric->kernels->distance;
-    const double reach = ftf_rounding_reach(metric);
+    const double reach = metric->form->reach;
     ftf_prepare_job centering = *job;
     centering.y = spare;
     kernels->prepare(&centering);
@@ -124,6 +125,20 @@ static bool reduce(const reduction *r, ftf_metric *metric)
     return indefinite;
 }
 
+/* The rows of T that are more than rounding, and at least one. */
+static double count_rank(const reduction *r, const double *column_squares)
+{
+    size_t rank = 1;
+    for (size_t i = 1; i < r->d; i++) {
+        const double *row = r->transform + i * r->d;
+        size_t j = 0;
+        while (j < r->d && row[j] * row[j] <= 1e-6 * column_squares[j])
+            j++;
+        rank += j < r->d;
+    }
+    return (double)rank;
+}
+
 static ftf_status pack_square(const ftf_kernels *kernels, const ftf_view *matrix, size_t d,
                               ftf_packed *packed)
 {
@@ -164,6 +179,9 @@ static ftf_status factor(ftf_metric *metric, const ftf_array *given, const reduc
         if (squares[j] != 0 && !isnormal((float)squares[j]) && metric->dtype == FTF_FLOAT32)
             metric->finishing.least_trusted = INFINITY;
     }
+    /* A sum's rounding grows with the root of its length, and averages out over the squares. */
+    const double length = (double)ftf_min(d, FTF_FEATURE_BLOCK);
+    self->reach = ftf_rounding_reach(metric) * sqrt(1 + length / count_rank(r, squares));
     ftf_copy(metric->isa, &transform, &narrow, d, d);
     return pack_square(metric->kernels, &narrow, d, &self->transform);
 }
@@ -225,12 +243,7 @@ ftf_status ftf_form_recipe(ftf_metric *metric, ftf_arrays arrays, ftf_error *err
         ftf_add_pass(metric, FTF_TERM_square, NULL);
         return FTF_OK;
     }
-    if (kind->n_parameters > 1 && ftf_array_named(arrays, kind->parameters[1].name)) {
-        double *origin = metric->exact_weights;
-        FTF_TRY(ftf_read_per_feature(metric, &kind->parameters[1], arrays, origin, error));
-        ftf_set_center(metric, origin);
-        for (size_t i = 0; i < d; i++)
-            metric->exact_weights[i] = 1;
-    }
+    if (kind->n_parameters > 1 && ftf_array_named(arrays, kind->parameters[1].name))
+        FTF_TRY(ftf_read_center(metric, &kind->parameters[1], arrays, error));
     return full_matrix(metric, given, error);
 }

@@ -21,7 +21,7 @@ ftf_status ftf_metric_create(const ftf_metric_kind *kind, ftf_dtype dtype, size_
     FTF_TRY(ftf_check_names(kind->name, arrays, kind->parameters, kind->n_parameters, error));
     if (n_features > FTF_MAX_WIDTH)
         return FTF_REFUSE(error, "rows may have at most %zu columns", FTF_MAX_WIDTH);
-    ftf_metric *metric = malloc(sizeof *metric + 5 * n_features * sizeof(double));
+    ftf_metric *metric = malloc(sizeof *metric + 6 * n_features * sizeof(double));
     if (!metric)
         return FTF_OUT_OF_MEMORY;
     double *per_feature = (double *)(metric + 1);
@@ -35,6 +35,7 @@ ftf_status ftf_metric_create(const ftf_metric_kind *kind, ftf_dtype dtype, size_
         .width = n_features,
         .finishing = {.constant = 1, .most_trusted = dtype == FTF_FLOAT32 ? FLT_MAX : DBL_MAX},
         .exact_weights = per_feature,
+        .exact_center = per_feature + 5 * n_features,
         .weights = per_feature + n_features,
         .ones = per_feature + 2 * n_features,
         .center = per_feature + 3 * n_features,
@@ -91,7 +92,7 @@ ftf_metric_pass *ftf_add_pass(ftf_metric *metric, ftf_term term, const void *wei
 
 void ftf_narrow_weights(ftf_metric *metric)
 {
-    const double limit = metric->dtype == FTF_FLOAT32 ? 0x1p60 : 0x1p600;
+    const double limit = metric->dtype == FTF_FLOAT32 ? 0x1p60 : 0x1p200;
     for (size_t i = 0; i < metric->n_features; i++) {
         double size = fabs(metric->exact_weights[i]);
         ftf_write(metric->weights, metric->dtype, i, metric->exact_weights[i]);
@@ -100,8 +101,11 @@ void ftf_narrow_weights(ftf_metric *metric)
     }
 }
 
-void ftf_set_center(ftf_metric *metric, const double *center)
+ftf_status ftf_read_center(ftf_metric *metric, const ftf_array_spec *spec, ftf_arrays arrays,
+                           ftf_error *error)
 {
+    const double *center = metric->exact_center;
+    FTF_TRY(ftf_read_per_feature(metric, spec, arrays, metric->exact_center, error));
     for (size_t i = 0; i < metric->n_features; i++) {
         ftf_write(metric->center, metric->dtype, i, center[i]);
         double lost = center[i] - ftf_read(metric->center, metric->dtype, i);
@@ -109,6 +113,7 @@ void ftf_set_center(ftf_metric *metric, const double *center)
     }
     metric->preparing.center = metric->center;
     metric->preparing.center_low = metric->center_low;
+    return FTF_OK;
 }
 
 ftf_status ftf_read_per_feature(const ftf_metric *metric, const ftf_array_spec *spec,

@@ -34,7 +34,7 @@ typedef struct {
     ftf_preparation query_preparation; /* where that differs from the metric's */
 } ftf_metric_pass;
 
-/* Takes two rows as doubles, which it may overwrite. */
+/* Takes two rows as doubles, which it may overwrite, as it may a third after y. */
 typedef double ftf_careful_distance(const ftf_metric *metric, double *x, double *y);
 
 struct ftf_metric {
@@ -59,7 +59,7 @@ struct ftf_metric {
     double tame_magnitude; /* rows with no smaller value but 0 have no sum that underflows */
 
     /* One value for each feature. The weights are 1 unless a recipe sets them. */
-    double *exact_weights;
+    double *exact_weights, *exact_center;
     void *weights, *ones, *center, *center_low;
 
     struct ftf_form *form;
@@ -85,7 +85,9 @@ ftf_metric_pass *ftf_add_pass(ftf_metric *metric, ftf_term term, const void *wei
 /* Rounds the exact weights into `weights`. Where they do not fit, every pair is redone. */
 void ftf_narrow_weights(ftf_metric *metric);
 
-void ftf_set_center(ftf_metric *metric, const double *center);
+/* Has the parameter taken off every row that is prepared as FTF_WEIGHTED_OFFSETS. */
+ftf_status ftf_read_center(ftf_metric *metric, const ftf_array_spec *spec, ftf_arrays arrays,
+                           ftf_error *error);
 
 /* The parameter's values, one for each feature, or its default if it is absent. */
 ftf_status ftf_read_per_feature(const ftf_metric *metric, const ftf_array_spec *spec,

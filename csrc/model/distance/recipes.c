@@ -116,6 +116,7 @@ static ftf_status canberra(ftf_metric *metric, ftf_arrays arrays, ftf_error *err
     if (metric->kind->n_parameters > 0)
         FTF_TRY(read_weights(metric, arrays, error));
     ftf_narrow_weights(metric);
+    metric->preparing.preparation = FTF_MODERATE;
     ftf_add_pass(metric, metric->kind->variant, metric->weights);
     metric->careful = ftf_careful_canberra;
     return FTF_OK;
@@ -134,32 +135,41 @@ static ftf_status braycurtis(ftf_metric *metric, ftf_arrays arrays, ftf_error *e
 
 /* ---- Angles ---- */
 
+static void prepare_directions(const ftf_metric *metric, const ftf_prepare_job *job,
+                               const ftf_view *spare)
+{
+    (void)spare;
+    if (job->preparation != FTF_AS_GIVEN)
+        metric->kernels->distance->prepare(job);
+    metric->kernels->distance->inverse_norms(job->y, job->n_rows, metric->width, job->summaries);
+}
+
 static void angle_between(ftf_metric *metric, ftf_preparation preparation)
 {
-    ftf_finish finish = FTF_COSINE;
-    if (metric->n_features == 0) { /* empty rows have no direction: 0 / 0 */
-        preparation = FTF_AS_GIVEN;
-        finish = FTF_SHARE;
-        metric->finishing.constant = 0;
-    }
-    metric->preparing.preparation = preparation;
-    metric->finishing.finish = finish;
+    metric->preparing.preparation = metric->n_features > 0 ? preparation : FTF_AS_GIVEN;
+    metric->prepare = prepare_directions;
+    metric->finishing.finish = FTF_COSINE;
+    metric->careful = ftf_careful_cosine;
     ftf_add_pass(metric, FTF_TERM_product, NULL);
 }
 
 static ftf_status cosine(ftf_metric *metric, ftf_arrays arrays, ftf_error *error)
 {
-    FTF_TRY(read_weights(metric, arrays, error));
-    metric->preparing.total_square_weight = normalize_weights(metric, true);
-    angle_between(metric, metric->kind->variant);
+    ftf_preparation preparation = metric->kind->variant;
+    metric->preparing.total_square_weight = (double)metric->n_features;
+    if (ftf_array_named(arrays, "w")) {
+        FTF_TRY(read_weights(metric, arrays, error));
+        metric->preparing.total_square_weight = normalize_weights(metric, true);
+        preparation = preparation == FTF_AS_GIVEN ? FTF_WEIGHTED_OFFSETS : preparation;
+    }
+    angle_between(metric, preparation);
     return FTF_OK;
 }
 
 static ftf_status centered_cosine(ftf_metric *metric, ftf_arrays arrays, ftf_error *error)
 {
-    FTF_TRY(read_weights(metric, arrays, error));
-    ftf_set_center(metric, metric->exact_weights);
-    angle_between(metric, FTF_UNIT_LENGTH);
+    FTF_TRY(ftf_read_center(metric, metric->kind->parameters, arrays, error));
+    angle_between(metric, FTF_WEIGHTED_OFFSETS);
     return FTF_OK;
 }
 
@@ -291,8 +301,8 @@ static const ftf_metric_kind METRICS[] = {
     {"canberra",         "",                        1, {W},    canberra, FTF_TERM_canberra},
     {"canberra_abs_sum", "",                        0, {{0}},  canberra, FTF_TERM_canberra_abs_sum},
     {"braycurtis",       "",                        1, {W},    braycurtis, 0},
-    {"cosine",           "cos",                     1, {W},    cosine, FTF_UNIT_LENGTH},
-    {"correlation",      "co",                      1, {W},    cosine, FTF_CENTERED_UNIT},
+    {"cosine",           "cos",                     1, {W},    cosine, FTF_AS_GIVEN},
+    {"correlation",      "co",                      1, {W},    cosine, FTF_CENTERED},
     {"centered_cosine",  "",                        1, {MEAN}, centered_cosine, 0},
     {"chisquare",        "",                        1, {SUMS}, chisquare, 0},
     {"jensenshannon",    "js",                      0, {{0}},  jensenshannon, 0},

@@ -1,0 +1,23 @@
+"""What the benchmarks' results and reports share."""
+
+from typing import Any
+
+from rich import box
+from rich.table import Table
+
+Record = dict[str, Any]
+
+# Blue and orange stay apart for colour-blind readers.
+COLOURS = "#0072b2", "#e69f00"
+
+
+def select(records: list[Record], by: str = "function", **wanted: Any) -> dict[Any, Record]:
+    """The records of one case, keyed by one of their fields."""
+    return {r[by]: r for r in records if all(r[key] == wanted[key] for key in wanted)}
+
+
+def figures_table(title: str, *headers: str) -> Table:
+    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, padding=0)
+    for position, header in enumerate(headers):
+        table.add_column(header, justify="right" if position else "left", no_wrap=True)
+    return table
