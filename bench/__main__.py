@@ -44,7 +44,7 @@ def run_suite(n_threads, arguments):
     # JAX has no thread setting, and sizes its pool from the affinity mask.
     cpus = sorted(os.sched_getaffinity(0))[:n_threads]
     # faiss ships an older OpenBLAS, which falls back to SSE on CPUs newer than itself.
-    same_blas = {"OPENBLAS_CORETYPE": kernels for kernels in blas_kernels()}
+    same_blas = {"OPENBLAS_CORETYPE": min(blas_kernels())} if blas_kernels() else {}
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
         options = "-q -Wdefault --benchmark-quiet --benchmark-warmup=off --benchmark-max-time=0.1"

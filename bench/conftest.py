@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 THREADS = int(os.environ.get("OMP_NUM_THREADS", "1"))
-TURNS = int(os.environ.get("BENCH_TURNS", "5"))
+TURNS = int(os.environ.get("BENCH_TURNS", "3"))
 
 # Long enough for the previous contender's spinning threads to go to sleep.
 SETTLING_SECONDS = 0.15

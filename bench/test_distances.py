@@ -22,6 +22,7 @@ FAISS_METRICS = {
 POWERS = {"euclidean": 2, "cityblock": 1, "chebyshev": np.inf}
 
 
+@cache
 def rows(n, d, dtype=np.float32):
     return np.random.default_rng(n).standard_normal((2, n, d), dtype)
 
@@ -82,6 +83,21 @@ def test_euclidean(race, workload, contender):
 @contest(CANCELLING, ["fasttf", "faiss, squared"])
 def test_euclidean_beside_dot_products(race, workload, contender):
     race_matrix(race, contender, *CANCELLING[workload])
+
+
+SHAPES = {
+    f"{name}, float64, {n_a:,} x {n_b:,} x {d}": (name, n_a, n_b, d)
+    for name in ("euclidean", "cosine")
+    for n_a, n_b in ((1, 100_000), (10, 10))
+    for d in WIDTHS
+}
+
+
+@contest(SHAPES, ["fasttf", "SciPy"])
+def test_lopsided_and_tiny(race, workload, contender):
+    name, n_a, n_b, d = SHAPES[workload]
+    XA, XB = rows(n_a, d, float)[0], rows(n_b, d, float)[1]
+    race(MATRICES[contender](name, XA, XB), distance.cdist(XA, XB, name), 1e-13)
 
 
 SEARCHES = {

@@ -114,12 +114,10 @@ def _plain_frame_values(frame: Any) -> Array | None:
 
 
 def _table_values(table: Any, labels: list[Any], name: str) -> Array:
-    values = _plain_frame_values(table) if is_pandas(table) else None
-    if values is None:
-        columns = table_columns(table)
-        values = np.empty((len(table), len(labels)), precision_of(*(c.dtype for c in columns)), "F")
-        for position, (label, column) in enumerate(zip(labels, columns, strict=True)):
-            values[:, position] = as_reals(column, f"column {label!r} of {name}")
+    columns = table_columns(table)
+    values = np.empty((len(table), len(labels)), precision_of(*(c.dtype for c in columns)), "F")
+    for position, (label, column) in enumerate(zip(labels, columns, strict=True)):
+        values[:, position] = as_reals(column, f"column {label!r} of {name}")
     return values
 
 
@@ -133,11 +131,13 @@ def refuse_masked_or_sparse(value: Any, name: str) -> None:
 def as_reals(value: Any, name: str) -> Array:
     """A plain array of booleans, integers or floats; None and pandas.NA become NaN."""
     if type(value) is not np.ndarray:
+        if is_pandas(value):
+            values = _plain_frame_values(value) if value.ndim == 2 else _series_values(value, name)
+            if values is not None:
+                return values
         labels = column_names(value)
         if labels is not None:
             return _table_values(value, labels, name)
-        if is_pandas(value):
-            return _series_values(value, name)
         if value is None:
             raise TypeError(f"{name} must hold real numbers, but is None")
         refuse_masked_or_sparse(value, name)

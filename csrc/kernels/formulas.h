@@ -98,7 +98,7 @@ INLINE vec logistic_bell(vec a, vec factor)
 {
     vec boosted = v_decay_boosted(-a, BOOST);
     vec e = v_at_least(boosted, v_splat(0x1p-60 / UNBOOST)) * v_splat(UNBOOST);
-    return v_divide_normal(boosted, v_fma(e, e + 2, v_splat(1))) * factor * v_splat(UNBOOST);
+    return boosted / v_fma(e, e + 2, v_splat(1)) * factor * v_splat(UNBOOST);
 }
 
 /* factor * exp(-a) for a >= 0. */

@@ -71,7 +71,12 @@ INLINE mask v_equal(vec a, vec b) { return X86_MASK(cmp)(a, b, _CMP_EQ_OQ); }
 INLINE mask v_unequal(vec a, vec b) { return X86_MASK(cmp)(a, b, _CMP_NEQ_UQ); }
 INLINE mask v_differ(vec a, vec b) { return X86_MASK(cmp)(a, b, _CMP_NEQ_OQ); }
 INLINE unsigned v_mask_bits(mask where) { return where; }
-INLINE vec v_add_where(mask where, vec a, vec b) { return X86(mask_add)(a, where, a, b); }
+
+/* As an FMA, since on AMD cores an addition would queue behind the comparison. */
+INLINE vec v_add_where(mask where, vec a, vec b)
+{
+    return X86(mask3_fmadd)(b, v_splat(1), a, where);
+}
 INLINE real v_sum(vec x) { return X86(reduce_add)(x); }
 INLINE real v_largest(vec x) { return X86(reduce_max)(x); }
 

@@ -82,9 +82,8 @@ def _measure_case(label: str, d: int, peer: Callable[..., Array] | None) -> list
 
 def measure() -> dict[str, Any]:
     """Every figure, on one thread, ready to be saved as JSON."""
-    peer = None
-    if importlib.util.find_spec("scipy"):
-        from scipy.spatial.distance import cdist as peer
+    has_scipy = importlib.util.find_spec("scipy") is not None
+    peer = importlib.import_module("scipy.spatial.distance").cdist if has_scipy else None
     with using_threads(1):
         cases = itertools.product(CASES, WIDTHS)
         records = [record for label, d in cases for record in _measure_case(label, d, peer)]
