@@ -30,7 +30,7 @@ format: $(VENV)/group-lint
 	$(BIN)/clang-format -i $(C_FILES)
 
 bench: $(VENV)/built $(VENV)/group-peers
-	$(BIN)/python -m bench
+	$(BIN)/python -m bench $(SUITES)
 
 sweep: $(VENV)/group-test
 	cmake -S tests/c -B build/c -G Ninja

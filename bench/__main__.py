@@ -1,6 +1,6 @@
-"""Runs the suite on one thread and on two, and writes the ratio table of docs/performance.md.
+"""Runs the suites and writes their ratio tables in docs/performance.md.
 
-Any arguments go to pytest, such as `-k outputs`; the table is then printed and not written.
+Arguments name the suites to run, such as `python -m bench outputs networks`; the default is all.
 """
 
 import json
@@ -20,7 +20,6 @@ from fasttf.benchmarks.timing import cpu_name, format_seconds
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "performance.md"
-THREAD_COUNTS = (1, 2)
 PEERS = (
     "numpy",
     "scipy",
@@ -38,7 +37,7 @@ def blas_kernels():
     return {pool.get("architecture") for pool in threadpoolctl.threadpool_info()} - {None}
 
 
-def run_suite(n_threads, arguments):
+def run_suite(suite, n_threads):
     """The best seconds by workload and contender."""
     limits = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
     # JAX has no thread setting, and sizes its pool from the affinity mask.
@@ -49,7 +48,7 @@ def run_suite(n_threads, arguments):
         report = Path(folder, "report.json")
         options = "-q -Wdefault --benchmark-quiet --benchmark-warmup=off --benchmark-max-time=0.1"
         options += " --benchmark-min-time=0.0005 --benchmark-disable-gc --benchmark-min-rounds=2"
-        command = [sys.executable, "-m", "pytest", "bench", *options.split(), *arguments]
+        command = [sys.executable, "-m", "pytest", f"bench/test_{suite}.py", *options.split()]
         subprocess.run(
             [*command, f"--benchmark-json={report}"],
             env=os.environ | same_blas | dict.fromkeys(limits, str(n_threads)),
@@ -83,24 +82,60 @@ def describe_setup():
     )
 
 
-def make_table(one, two):
-    lines = [
-        "| Work | One thread | Best other | Ratio | Two threads | Best other | Ratio | Gain |",
-        "|---|--:|--:|--:|--:|--:|--:|--:|",
+def markdown(header, rows):
+    lines = [header, ["---"] + ["--:"] * (len(header) - 1), *rows]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def threads_table(suite):
+    one, two = run_suite(suite, 1), run_suite(suite, 2)
+    beside = ["Best other", "Ratio"]
+    rows = [
+        [
+            work,
+            *cells(one[work]),
+            *cells(two[work]),
+            f"{one[work]['fasttf'] / two[work]['fasttf']:.2f}",
+        ]
+        for work in one
     ]
-    for work in one:
-        gain = one[work]["fasttf"] / two[work]["fasttf"]
-        row = [work, *cells(one[work]), *cells(two[work]), f"{gain:.2f}"]
-        lines.append(f"| {' | '.join(row)} |")
-    return "\n".join([describe_setup(), "", *lines])
+    return markdown(["Work", "One thread", *beside, "Two threads", *beside, "Gain"], rows)
 
 
-def main(arguments):
-    table = make_table(*(run_suite(n_threads, arguments) for n_threads in THREAD_COUNTS))
-    print(table)
-    if not arguments:
-        marked = re.compile(r"(?<=<!-- ratios -->\n).*(?=<!-- end of ratios -->)", re.DOTALL)
-        PAGE.write_text(marked.sub(lambda _: table + "\n", PAGE.read_text()))
+def layers_table(suite):
+    """One line for each layer and shape, since there are hundreds of contests."""
+    rows = defaultdict(list)
+    for work, times in run_suite(suite, 1).items():
+        shape, _, contest = work.rpartition(", ")
+        if contest == "backward beside forward":
+            rows[shape].append(f"{times['fasttf'] / times['its forward pass']:.1f}")
+        else:
+            rows[shape] += cells(times)
+    beside = ["Best other", "Ratio"]
+    header = ["Layer", "Forward", *beside, "With backward", *beside, "Backward / forward"]
+    return markdown(header, ([shape, *row] for shape, row in rows.items()))
+
+
+TABLES = {
+    "outputs": threads_table,
+    "networks": threads_table,
+    "distances": threads_table,
+    "layers": layers_table,
+}
+
+
+def write_section(name, text):
+    marked = re.compile(f"(?<=<!-- {name} -->\n).*(?=<!-- end of {name} -->)", re.DOTALL)
+    PAGE.write_text(marked.sub(lambda _: text, PAGE.read_text()))
+    print(text)
+
+
+def main(suites):
+    if not set(suites) <= set(TABLES):
+        sys.exit(f"the suites are {', '.join(TABLES)}")
+    write_section("setup", describe_setup() + "\n")
+    for suite in suites or TABLES:
+        write_section(suite, TABLES[suite](suite))
 
 
 if __name__ == "__main__":

@@ -24,7 +24,10 @@ include_directories(. include)
 
 add_library(fasttf STATIC
   model/arrays.c model/catalogue.c model/containers.c model/decision.c model/forward.c
-  model/layer.c model/model.c model/output.c model/output_arrays.c model/scale.c model/stage.c
+  model/backward.c model/gather.c model/links.c model/spheres.c model/transform.c
+  model/layers/backward.c model/layers/build.c model/layers/collect.c model/layers/forward.c
+  model/layers/planes.c model/layers/recipes.c model/distance/gradient.c
+  model/model.c model/output.c model/output_arrays.c model/scale.c model/stage.c
   model/distance/block.c model/distance/careful.c model/distance/columns.c model/distance/form.c
   model/distance/matrix.c model/distance/metric.c model/distance/mixed.c
   model/distance/neighbors.c model/distance/recipes.c model/distance/scan.c
@@ -40,7 +43,9 @@ function(add_kernel_set isa vector_bits)
   foreach(real_bits 32 64)
     set(target kernels_${isa}_f${real_bits})
     add_library(${target} OBJECT
-      kernels/outputs.c kernels/softmax.c kernels/copy.c kernels/rows.c kernels/packing.c
+      kernels/outputs.c kernels/terms/windows.c kernels/terms/units.c
+      kernels/terms/metric_gradients.c kernels/combine.c
+      kernels/softmax.c kernels/copy.c kernels/rows.c kernels/packing.c
       kernels/terms/differences.c kernels/terms/counts.c kernels/terms/ratios.c
       kernels/terms/gaps.c kernels/terms/product.c kernels/distance/prepare.c
       kernels/distance/finish.c kernels/distance/select.c kernels/distance/table.c kernels/table.c)
@@ -53,7 +58,7 @@ endfunction()
 
 # Interleaves the unrolled formulas, whose long dependency chains would fill the CPU's scheduler.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-  set_source_files_properties(kernels/outputs.c PROPERTIES
+  set_source_files_properties(kernels/outputs.c kernels/terms/windows.c PROPERTIES
     COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
 endif()
 

@@ -1,6 +1,8 @@
 """A fast CPU engine for networks built from any neural transfer function."""
 
-from fasttf import distance, outputs
+import importlib
+
+from fasttf import distance, outputs, transforms
 from fasttf._catalogue import LayerKind, catalogue
 from fasttf._runtime import build_info, set_num_threads
 from fasttf.importers import convert
@@ -22,4 +24,11 @@ __all__ = [
     "distance",
     "outputs",
     "set_num_threads",
+    "transforms",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name != "torch":
+        raise AttributeError(f"module 'fasttf' has no attribute {name!r}")
+    return importlib.import_module("fasttf.torch")

@@ -22,11 +22,13 @@ class LayerKind(NamedTuple):
     family: str
     equation: str
     """Its number in the survey, or in McCaughan, Medler & Dawson if it starts with MMD."""
-    activation: str
+    formula: str
     output: str
-    """The function in fasttf.outputs that follows the activation."""
+    """The function in fasttf.outputs that is applied last."""
     arrays: dict[str, float | None]
-    """The trainable arrays and their defaults; None marks a required one."""
+    """The arrays and their defaults; None marks one that has none."""
+    optional_arrays: tuple[str, ...]
+    """Those with no default that may be left out all the same."""
     options: dict[str, Any]
     """Fixed values shared by the whole layer, and their defaults."""
     parameter_count: str
@@ -41,8 +43,9 @@ class LayerKind(NamedTuple):
 
 
 def _layer_kind(row: dict[str, Any]) -> LayerKind:
-    options = OUTPUTS[row["output"]].parameters if row.pop("takes_output_parameters") else {}
-    return LayerKind(**row, options=options)
+    if row.pop("takes_output_parameters"):
+        row["options"] |= OUTPUTS[row["output"]].parameters
+    return LayerKind(**row)
 
 
 OUTPUTS = {row["name"]: OutputKind(**row) for row in engine.output_rows()}

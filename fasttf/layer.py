@@ -1,6 +1,8 @@
 """One layer of units."""
 
+import copy
 import operator
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -10,6 +12,7 @@ from numpy.typing import DTypeLike
 from fasttf._catalogue import LAYERS, LayerKind, look_up
 from fasttf._core import engine
 from fasttf._inputs import Array, as_parameters, float_dtype, precision_of
+from fasttf.distance._named import NamedGeometry
 from fasttf.stage import Stage
 
 
@@ -24,11 +27,29 @@ def _frozen(option: Any) -> Any:
     return tuple(listed) if isinstance(listed, list) else listed
 
 
+def _drawn(array: str, m: int, d: int, generator: "np.random.Generator") -> Any:
+    """A start for an array that has no default, at which units respond to standardized rows."""
+    if array == "direction":
+        return generator.choice([-1, 1], (m, d)) * (generator.random((m, d)) < 2 / (d + 2))
+    if array == "Q":
+        return np.broadcast_to(np.eye(d) / d, (m, d, d))
+    constants = {"w_sq": -1 / d, "omega": -(d**-0.5), "alpha": 0.25 / d, "beta": 1 / d}
+    return constants[array] if array in constants else generator.normal(0, d**-0.5, (m, d))
+
+
+def _split_metric(given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    parameters = given.pop("metric_params", None) or {}
+    if not isinstance(parameters, Mapping):
+        raise TypeError(f"metric_params must be a dictionary, got {type(parameters).__name__}")
+    geometry = NamedGeometry(given.pop("metric", "euclidean"), copy.deepcopy(dict(parameters)))
+    return geometry.name, geometry.parameters
+
+
 class Layer(Stage):
     """A layer of one kind from `fasttf.catalogue()`; call it on rows (n_rows, n_inputs).
 
-    The arrays that the kind requires are drawn from a normal distribution with variance
-    1 / n_inputs, and the others take their defaults. `options` are the kind's, such as `s=2.0`.
+    Weights and centres are drawn from a normal distribution with variance 1 / n_inputs, and the
+    other arrays take their defaults. `options` are the kind's, such as `s=2.0`.
     """
 
     __slots__ = ("_kind", "_options")
@@ -45,11 +66,12 @@ class Layer(Stage):
         kind = look_up(LAYERS, name, "layer")
         shape = _checked_count(n_units, "n_units"), _checked_count(n_inputs, "n_inputs")
         generator = np.random.default_rng(seed)
-        required = [array for array, default in kind.arrays.items() if default is None]
-        for array in required:
-            if array in options:
-                raise TypeError(f"Layer() draws {array} itself; pass yours to Layer.from_params")
-            options[array] = generator.normal(0, n_inputs**-0.5, shape)
+        leading = next(iter(kind.arrays))
+        if leading in options:
+            raise TypeError(f"Layer() draws {leading} itself; pass yours to Layer.from_params")
+        for array, default in kind.arrays.items():
+            if default is None and array not in options and array not in kind.optional_arrays:
+                options[array] = _drawn(array, *shape, generator)
         self._build(kind, dtype, options)
 
     @classmethod
@@ -63,14 +85,25 @@ class Layer(Stage):
         return layer
 
     def _build(self, kind: LayerKind, dtype: DTypeLike | None, given: dict[str, Any]) -> None:
+        settings: dict[str, Any] = {"missing": given.pop("missing", "propagate")}
+        if settings["missing"] not in ("propagate", "marginalize"):
+            raise ValueError(
+                f"missing must be 'propagate' or 'marginalize', got {settings['missing']!r}"
+            )
+        metric, metric_params = _split_metric(given) if "metric" in kind.options else (None, {})
+        settings |= {"metric": metric, "metric_params": metric_params or None}
         values = as_parameters(kind.name, given, kind.arrays | kind.options)
         if dtype is None:
             arrays = [values[name] for name in kind.arrays if np.ndim(values.get(name, 0)) > 0]
             dtype = precision_of(*(array.dtype for array in arrays))
-        self._build_layer(kind.name, float_dtype(dtype), values)
+        marginalizes = settings["missing"] == "marginalize"
+        self._build_layer(
+            kind.name, float_dtype(dtype), values, metric, metric_params, marginalizes
+        )
         self._kind = kind
         self._options = {
-            name: _frozen(values.get(name, default)) for name, default in kind.options.items()
+            name: settings[name] if name in settings else _frozen(values.get(name, default))
+            for name, default in kind.options.items()
         }
 
     @property
@@ -88,17 +121,23 @@ class Layer(Stage):
 
     @property
     def options(self) -> dict[str, Any]:
-        return dict(self._options)
+        return copy.deepcopy(self._options)
 
     def astype(self, dtype: DTypeLike) -> "Layer":
         return self if float_dtype(dtype) == self.dtype else self._recipe()(dtype=dtype)
+
+    def _new_gradients(self, arrays: list[Array]) -> dict[str, Array]:
+        gradients = {name: np.empty_like(array) for name, array in self.params.items()}
+        arrays += gradients.values()
+        gradients.pop("direction", None)
+        return gradients
 
     def _recipe(self) -> "partial[Layer]":
         return partial(type(self).from_params, self.name, **self.params, **self._options)
 
     def __repr__(self) -> str:
         options = "".join(
-            f", {name}={value}"
+            f", {name}={value!r}"
             for name, value in self._options.items()
             if value != self._kind.options[name]
         )

@@ -85,6 +85,9 @@ class _Container(Stage):
     def astype(self, dtype: DTypeLike) -> Any:
         return self._recipe()(layers=[stage.astype(dtype) for stage in self._layers])
 
+    def _new_gradients(self, arrays: list[Array]) -> list[Any]:
+        return [stage._new_gradients(arrays) for stage in self._layers]
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({list(self._layers)})"
 

@@ -4,9 +4,7 @@ import math
 from functools import partial
 from typing import Any
 
-from numpy.typing import DTypeLike
-
-from fasttf._inputs import Array, as_floats, as_parameters, float_dtype
+from fasttf._inputs import Array, as_floats, as_parameters
 from fasttf.stage import Stage
 
 
@@ -43,10 +41,6 @@ class Scale(Stage):
     @property
     def clip(self) -> tuple[float, float] | None:
         return self._clip
-
-    def astype(self, dtype: DTypeLike) -> "Scale":
-        float_dtype(dtype)
-        return self
 
     def _recipe(self) -> "partial[Scale]":
         return partial(type(self), **self.params, clip=self._clip)

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from fasttf._core import engine
-from fasttf._inputs import Array, as_real_rows, find_non_finite
+from fasttf._inputs import Array, as_real_rows, as_rows, find_non_finite, float_dtype
 
 
 class Stage(engine.Model):
@@ -22,7 +23,46 @@ class Stage(engine.Model):
 
     def astype(self, dtype: DTypeLike) -> "Stage":
         """A copy whose layers compute in `dtype`."""
-        raise NotImplementedError
+        float_dtype(dtype)
+        return self
+
+    def backward(self, X: Any, dY: Any) -> tuple[Array, Any]:
+        """The gradients of `sum(dY * stage(X))`: dX, and those of the trainable arrays.
+
+        A layer's are a dictionary like its `params`, and a container's a list like its `layers`.
+        The columns of dX are in the stage's own order.
+        """
+        rows, dtype = self._read_for_backward(X)
+        cotangents = as_real_rows(dY, "dY").astype(dtype, copy=False)
+        if cotangents.shape != (len(rows), self.n_outputs):
+            raise ValueError(
+                f"dY must have shape {len(rows), self.n_outputs}, got {cotangents.shape}"
+            )
+        dX = np.empty(rows.shape, dtype)
+        arrays: list[Array] = []
+        gradients = self._new_gradients(arrays)
+        self._backward(rows, cotangents, dX, arrays)
+        return dX, gradients
+
+    def jacobian(self, X: Any) -> Array:
+        """d stage(X) / dX, as (n_rows, n_outputs, n_inputs). It takes a backward pass an output."""
+        rows, dtype = self._read_for_backward(X)
+        result = np.empty((len(rows), self.n_outputs, self.n_inputs), dtype)
+        one_hot = np.zeros(self.n_outputs, dtype)
+        cotangents = np.broadcast_to(one_hot, result.shape[:2])
+        for output in range(self.n_outputs):
+            one_hot[output - 1], one_hot[output] = 0, 1
+            self._backward(rows, cotangents, result[:, output], None)
+        return result
+
+    def _read_for_backward(self, X: Any) -> tuple[Array, np.dtype[Any]]:
+        rows = as_rows(X, "X", self.feature_names)
+        self(rows[:0])  # checks the width
+        return rows, rows.dtype if self.dtype is None else self.dtype
+
+    def _new_gradients(self, arrays: list[Array]) -> Any:
+        """Room for the gradients, nested as `backward` gives them and also added to `arrays`."""
+        return {}
 
     def _recipe(self) -> "partial[Any]":
         """The public call that builds an equal stage."""

@@ -53,6 +53,13 @@ FITS = [
         terms(5, 10),
     ),
     Fit(
+        "EXP2",
+        lambda r: (2**r - 1) / r,
+        lambda r: abs(r) / 2**r,
+        both(-0.5, 0.5),
+        terms(5, 11),
+    ),
+    Fit(
         "COTH",
         of_root(lambda r: (r * mp.coth(r / 2) - 2) / r**2),
         lambda z: z / 2,

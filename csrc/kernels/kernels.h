@@ -80,17 +80,93 @@ typedef struct {
     ftf_tile_start start;
     const void *weights; /* one for each column of x, if the term is weighted */
     double power;
+    bool skips_nan;     /* for terms that may */
+    size_t next_offset; /* from a column of x to its partner, for paired terms */
 } ftf_tile_job;
 
 typedef void ftf_tile_kernel(const ftf_tile_job *job);
 
 typedef enum {
 #define TERM(name, ...) FTF_TERM_##name,
+#define GRADIENT(name)
 #include "kernels/terms.def"
     FTF_N_TERMS
 } ftf_term;
 
+static inline double ftf_term_operations(ftf_term term)
+{
+    static const double operations[] = {
+#define TERM(name, cost) cost,
+#define GRADIENT(name)
+#include "kernels/terms.def"
+    };
+    return operations[term];
+}
+
+#define FTF_MAX_PLANES 7
+#define FTF_MAX_GRADIENTS 6
+
+/* Bytes for each row. */
+#define FTF_GRADIENT_SCRATCH ((size_t)1024)
+
+/* Adds to dx and to the gradients what follows from the cotangents of a term's results. Cotangents
+ * and results have rows of whole vectors, and both are overwritten. Each gradient is a matrix
+ * (features, units padded to whole vectors). There are no lone units. */
+typedef struct {
+    const ftf_packed *packed;
+    const ftf_view *x, *dx, *cotangents, *results;
+    size_t n_rows, next_offset;
+    bool skips_nan;
+    double power;
+    void *gradients[FTF_MAX_GRADIENTS], *scratch;
+} ftf_gradient_job;
+
+typedef void ftf_gradient_kernel(const ftf_gradient_job *job);
+
+/* ---- A layer's activation, from its sums S and T and its units' values p and q ---- */
+
+typedef enum {
+    FTF_ITSELF,          /* S */
+    FTF_MINUS,           /* -S */
+    FTF_LORENTZ,         /* 1 / (1 + S) */
+    FTF_RECIPROCAL,      /* 1 / S, where the cotangent of S is that of log(1 / S) */
+    FTF_OVER_WIDTH,      /* S / p */
+    FTF_TIMES_WIDTH,     /* S p */
+    FTF_QUADRIC,         /* (S^2 + p^2)^power */
+    FTF_MINUS_SQUARE,    /* -(S / p)^2, compressed where it would overflow a softmax */
+    FTF_BELOW_BIAS,      /* q - (S / p)^2 / 2 */
+    FTF_POLARIZATION,    /* (T^2 - S^2) / 4 + p */
+    FTF_CONE,            /* S + p sqrt(T) */
+    FTF_LORENTZ_SQUARES, /* 1 / (1 + p S^2 + q T) */
+    FTF_SIGNED_SQUARES,  /* p S^2 - q T */
+    FTF_PLUS_WINDOW,     /* S plus the term window_sum at T */
+    FTF_TIMES_WINDOW     /* as FTF_RECIPROCAL, of S times the term window at T */
+} ftf_combination;
+
+typedef struct {
+    ftf_combination combination;
+    ftf_view sums[2];
+    const void *planes; /* (planes, plane_stride), from the job's first unit */
+    size_t plane_stride, n_rows, n_units;
+    double power;
+
+    /* Backward, in rows of whole vectors: the activation's cotangents are in the first, and become
+     * those of S; those of T go to the second. The gradients have one value for each unit. */
+    ftf_view cotangents[2];
+    void *gradients[FTF_MAX_GRADIENTS];
+} ftf_combine_job;
+
+/* y may be the first sums. */
+typedef void ftf_combine_kernel(const ftf_combine_job *job, const ftf_view *y);
+typedef void ftf_combine_backward_kernel(const ftf_combine_job *job);
+
 /* ---- Rows ---- */
+
+/* y = a * b, or y += a * b. y may be a or b. */
+typedef void ftf_multiply_kernel(const void *a, const void *b, void *y, size_t n, bool accumulates);
+
+/* y += factor * x; returns the largest magnitude in y. */
+typedef double ftf_add_kernel(void *y, const void *x, double factor, size_t n);
 
 /* Any strides and alignment. `from` has the kernel's dtype and `to` has either. */
 typedef void ftf_copy_kernel(const ftf_view *from, const ftf_view *to, size_t n_rows,
@@ -112,7 +188,8 @@ typedef size_t ftf_find_kernel(const ftf_view *x, size_t n_rows, size_t n_column
 typedef void ftf_argmax_kernel(const ftf_view *x, int64_t *columns, size_t n_rows,
                                size_t n_columns);
 
-/* Adds (x - center)^2 if `squares`, or else x - center, over the rows to each column's total. */
+/* Adds (x - center)^2 if `squares`, or else x - center, over the rows to each column's total.
+ * A `center` of NULL is 0. */
 typedef void ftf_total_kernel(const ftf_view *x, size_t n_rows, size_t n_columns,
                               const void *center, bool squares, void *totals);
 
@@ -127,6 +204,11 @@ typedef struct {
     ftf_plan_kernel *plan;
     ftf_pack_kernel *pack;
     ftf_tile_kernel *tiles[FTF_N_TERMS];
+    ftf_gradient_kernel *gradients[FTF_N_TERMS];
+    ftf_combine_kernel *combine;
+    ftf_combine_backward_kernel *combine_backward;
+    ftf_multiply_kernel *multiply;
+    ftf_add_kernel *add;
     ftf_copy_kernel *copy;
     ftf_scale_kernel *scale;
     ftf_find_kernel *find_non_finite;

@@ -77,7 +77,8 @@ void KERNEL(total_columns)(const ftf_view *x, size_t n_rows, size_t n_columns, c
 {
     for (size_t i = 0; i < n_columns; i += LANES) {
         const size_t count = n_columns - i;
-        vec middle = v_load_upto((const real *)center + i, count, 0), sum = v_splat(0);
+        vec sum = v_splat(0),
+            middle = center ? v_load_upto((const real *)center + i, count, 0) : sum;
         for (size_t row = 0; row < n_rows; row++) {
             vec offset = v_load_upto((const real *)ftf_row(x, row) + i, count, 0) - middle;
             sum += squares ? offset * offset : offset;
@@ -96,4 +97,27 @@ double KERNEL(smallest_magnitude)(const ftf_view *x, size_t n_rows, size_t n_col
         }
     }
     return -v_largest(-least);
+}
+
+void KERNEL(multiply)(const void *a, const void *b, void *result, size_t n, bool accumulates)
+{
+    real *y = result;
+    for (size_t i = 0; i < n; i += LANES) {
+        vec product =
+            v_load_upto((const real *)a + i, n - i, 0) * v_load_upto((const real *)b + i, n - i, 0);
+        v_store_upto(y + i, accumulates ? v_load_upto(y + i, n - i, 0) + product : product, n - i);
+    }
+}
+
+double KERNEL(add)(void *result, const void *x, double factor, size_t n)
+{
+    real *y = result;
+    vec largest = v_splat(0);
+    for (size_t i = 0; i < n; i += LANES) {
+        vec sum = v_fma(v_splat(factor), v_load_upto((const real *)x + i, n - i, 0),
+                        v_load_upto(y + i, n - i, 0));
+        v_store_upto(y + i, sum, n - i);
+        largest = v_at_least(largest, v_abs(sum));
+    }
+    return v_largest(largest);
 }

@@ -6,7 +6,12 @@ extern const ftf_output_kernels KERNEL(outputs)[];
 extern const ftf_distance_kernels KERNEL(distance);
 ftf_plan_kernel KERNEL(plan);
 ftf_pack_kernel KERNEL(pack);
+ftf_combine_kernel KERNEL(combine);
+ftf_combine_backward_kernel KERNEL(combine_backward);
+ftf_multiply_kernel KERNEL(multiply);
+ftf_add_kernel KERNEL(add);
 #define TERM(name, ...) ftf_tile_kernel KERNEL(tile_##name);
+#define GRADIENT(name) ftf_gradient_kernel KERNEL(gradient_##name);
 #include "kernels/terms.def"
 ftf_softmax_kernel KERNEL(softmax);
 ftf_softmax_gradient_kernel KERNEL(softmax_gradient);
@@ -27,8 +32,19 @@ const ftf_kernels KERNEL(kernels) = {
     .tiles =
         {
 #define TERM(name, ...) KERNEL(tile_##name),
+#define GRADIENT(name)
 #include "kernels/terms.def"
         },
+    .gradients =
+        {
+#define TERM(...)
+#define GRADIENT(name) [FTF_TERM_##name] = KERNEL(gradient_##name),
+#include "kernels/terms.def"
+        },
+    .combine = KERNEL(combine),
+    .combine_backward = KERNEL(combine_backward),
+    .multiply = KERNEL(multiply),
+    .add = KERNEL(add),
     .copy = KERNEL(copy),
     .scale = KERNEL(scale),
     .find_non_finite = KERNEL(find_non_finite),

@@ -7,19 +7,19 @@
 
 #include "kernels/packing.h"
 
-#define MAX_PLANES 4
-
-/* What a step knows besides x: one vector of each plane, and the job's weight and power. */
+/* What a step knows besides x: one vector of each plane, the job's weight and power, and for a
+ * paired term the row's second value. */
 typedef struct {
-    vec planes[MAX_PLANES], weight;
+    vec planes[FTF_MAX_PLANES], weight, next;
     double power;
 } operands;
 
 typedef struct {
     size_t n_planes; /* parameters per unit and feature */
     size_t height;   /* as many rows, up to FTF_TILE_ROWS, as leave the step its registers */
-    bool weighted;
-    real neutral; /* the result over no features */
+    bool weighted, paired;
+    bool may_skip; /* passes over a feature that is NaN, if the job asks */
+    real neutral;  /* the result over no features */
     vec (*step)(vec result, vec x, const operands *with);
     vec (*double_step)(vec result, const vec x[2], const operands with[2]); /* optional */
     vec (*merge)(vec earlier, vec later); /* joins the results of two blocks of features */
@@ -29,12 +29,15 @@ typedef struct {
 #define BY_REGISTERS(with_32, with_16) (VECTOR_REGISTERS == 32 ? (with_32) : (with_16))
 
 INLINE vec add(vec a, vec b) { return a + b; }
+INLINE vec multiply(vec a, vec b) { return a * b; }
 
 /* Some units against one block of features. Strides count reals. */
 typedef struct {
     const real *x, *values, *weights;
     const real *starts; /* NULL to start from the neutral value */
     bool merges;        /* with the earlier results in y */
+    bool skips_nan;
+    size_t next_offset;
     double power;
     real *y;
     ptrdiff_t x_stride, y_stride;
@@ -79,10 +82,16 @@ INLINE void step_tile(const term *t, size_t n_rows, size_t n_vectors, size_t n_f
     for (size_t row = 0; row < n_rows; row++) {
         const real *own = x + (ptrdiff_t)row * s->x_stride;
         const vec features[2] = {v_splat(own[0]), v_splat(own[n_features - 1])};
+        const vec probe = t->may_skip && s->skips_nan ? features[0] : v_splat(0);
         UNROLLED
-        for (size_t v = 0; v < n_vectors; v++)
-            results[row][v] = n_features == 2 ? t->double_step(results[row][v], features, with[v])
-                                              : t->step(results[row][v], features[0], with[v]);
+        for (size_t v = 0; v < n_vectors; v++) {
+            if (t->paired)
+                with[v][0].next = v_splat(own[s->next_offset]);
+            vec result = n_features == 2 ? t->double_step(results[row][v], features, with[v])
+                                         : t->step(results[row][v], features[0], with[v]);
+            results[row][v] =
+                t->may_skip ? v_select(v_equal(probe, probe), result, results[row][v]) : result;
+        }
     }
 }
 
@@ -183,6 +192,8 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job)
                 .weights = t->weighted ? (const real *)job->weights + block : NULL,
                 .starts = block == 0 && job->start == FTF_FROM_STARTS ? starts + unit : NULL,
                 .merges = block > 0 || job->start == FTF_FROM_Y,
+                .skips_nan = job->skips_nan,
+                .next_offset = job->next_offset,
                 .power = job->power,
                 .y = (real *)job->y->data + (unit - job->first_unit),
                 .x_stride = job->x->row_stride / (ptrdiff_t)sizeof(real),
@@ -209,3 +220,6 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job)
 
 /* The usual term: a sum, over one plane. */
 #define SUM .n_planes = 1, .merge = add
+
+#define SUM_OVER(planes) .n_planes = planes, .merge = add
+#define PRODUCT_OVER(planes) .n_planes = planes, .neutral = 1, .merge = multiply

@@ -54,20 +54,33 @@ ftf_status ftf_check_range(const ftf_array_spec *spec, double value, ftf_error *
         return FTF_REFUSE(error, "%s must not be negative, got %g", spec->name, value);
     if (spec->range == FTF_POSITIVE && value <= 0)
         return FTF_REFUSE(error, "%s must be positive, got %g", spec->name, value);
+    if (spec->range == FTF_SIGN && value != 0 && fabs(value) != 1)
+        return FTF_REFUSE(error, "%s must be -1, 0 or 1, got %g", spec->name, value);
     if (spec->range == FTF_FRACTION && (value <= 0 || value >= 1))
         return FTF_REFUSE(error, "%s must be above 0 and below 1, got %g", spec->name, value);
     return FTF_OK;
 }
 
+ftf_status ftf_read_scalar(const ftf_array_spec *spec, ftf_arrays arrays, double *value,
+                           ftf_error *error)
+{
+    const ftf_array *given = ftf_array_named(arrays, spec->name);
+    if (given && given->n_dimensions > 0)
+        return FTF_REFUSE(error, "%s must be a scalar, not an array", spec->name);
+    *value = given ? ftf_read(given->data, given->dtype, 0) : spec->default_value;
+    return ftf_check_range(spec, *value, error);
+}
+
 typedef struct {
-    char text[64];
+    char text[80];
 } shape_text;
 
 static shape_text describe_shape(const ftf_array *array)
 {
     shape_text shape;
-    const char *format = array->n_dimensions == 1 ? "(%zu,)" : "(%zu, %zu)";
-    snprintf(shape.text, sizeof shape.text, format, array->shape[0], array->shape[1]);
+    static const char *const formats[] = {"()", "(%zu,)", "(%zu, %zu)", "(%zu, %zu, %zu)"};
+    snprintf(shape.text, sizeof shape.text, formats[array->n_dimensions], array->shape[0],
+             array->shape[1], array->shape[2]);
     return shape;
 }
 
@@ -80,12 +93,18 @@ static bool same_shape(const ftf_array *a, const ftf_array *b)
 ftf_status ftf_array_adopt(const ftf_array_spec *spec, ftf_arrays arrays, ftf_dtype dtype,
                            size_t n_units, size_t n_features, ftf_array *copy, ftf_error *error)
 {
-    size_t n_dimensions = spec->extent == FTF_PER_UNIT_AND_FEATURE ? 2 : 1;
-    size_t length = spec->extent == FTF_PER_FEATURE ? n_features : n_units;
-    *copy = (ftf_array){spec->name, NULL, dtype, n_dimensions, {length, n_features}};
-
     const ftf_array fallback = {.data = &spec->default_value, .dtype = FTF_FLOAT64};
     const ftf_array *given = ftf_array_named(arrays, spec->name);
+    const bool tied = spec->extent == FTF_PER_UNIT_OR_FEATURE && given && given->n_dimensions == 1;
+    *copy = (ftf_array){spec->name, NULL, dtype, 2, {n_units, n_features, n_features}};
+    if (spec->extent == FTF_PER_FEATURE)
+        copy->shape[0] = n_features;
+    if (spec->extent == FTF_PER_FEATURE || spec->extent == FTF_PER_UNIT || tied)
+        copy->n_dimensions = 1;
+    copy->shape[1] -= spec->extent == FTF_PER_UNIT_AND_GAP;
+    copy->n_dimensions += spec->extent == FTF_PER_UNIT_AND_PAIR;
+    if (copy->n_dimensions == 3 && (double)n_units * n_features * n_features > 0x1p56)
+        return FTF_OUT_OF_MEMORY;
     if (!given && spec->need == FTF_REQUIRED)
         return FTF_REFUSE(error, "%s is required", spec->name);
     if (!given)
@@ -95,7 +114,7 @@ ftf_status ftf_array_adopt(const ftf_array_spec *spec, ftf_arrays arrays, ftf_dt
                           describe_shape(copy).text, describe_shape(given).text);
 
     size_t size = ftf_array_size(copy);
-    void *data = malloc(size * ftf_item_size(dtype));
+    void *data = malloc(1 + size * ftf_item_size(dtype));
     if (!(copy->data = data))
         return FTF_OUT_OF_MEMORY;
     for (size_t i = 0; i < size; i++) {

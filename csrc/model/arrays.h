@@ -4,7 +4,7 @@
 #include "kernels/view.h"
 #include "runtime/error.h"
 
-#define FTF_MAX_DIMENSIONS 2
+#define FTF_MAX_DIMENSIONS 3
 
 /* C order, aligned. A scalar has no dimensions. */
 typedef struct {
@@ -24,7 +24,10 @@ typedef enum {
     FTF_LIST,
     FTF_PER_UNIT,
     FTF_PER_FEATURE,
-    FTF_PER_UNIT_AND_FEATURE
+    FTF_PER_UNIT_AND_FEATURE,
+    FTF_PER_UNIT_OR_FEATURE, /* as the last, or one value that ties a unit's features */
+    FTF_PER_UNIT_AND_GAP,    /* between neighbouring features */
+    FTF_PER_UNIT_AND_PAIR
 } ftf_extent;
 
 typedef enum {
@@ -32,9 +35,10 @@ typedef enum {
     FTF_NON_NEGATIVE,
     FTF_POSITIVE,
     FTF_FRACTION,
+    FTF_SIGN,
     FTF_ABOVE_PREVIOUS
 } ftf_range;
-typedef enum { FTF_REQUIRED, FTF_HAS_DEFAULT } ftf_need;
+typedef enum { FTF_REQUIRED, FTF_HAS_DEFAULT, FTF_OPTIONAL } ftf_need;
 
 typedef struct {
     const char *name;
@@ -67,6 +71,10 @@ ftf_status ftf_check_names(const char *owner, ftf_arrays arrays, const ftf_array
                            size_t n_specs, ftf_error *error);
 
 ftf_status ftf_check_range(const ftf_array_spec *spec, double value, ftf_error *error);
+
+/* The checked value of the scalar that `spec` names, or its default. */
+ftf_status ftf_read_scalar(const ftf_array_spec *spec, ftf_arrays arrays, double *value,
+                           ftf_error *error);
 
 /* A checked copy in `dtype`, at full shape, of the array that `spec` names. A scalar or the default
  * fills the shape. Release it with ftf_array_free, also after a failure. */

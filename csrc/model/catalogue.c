@@ -38,26 +38,38 @@ static const ftf_output_kind OUTPUTS[] = {
 #define IN_PAPERS   "papers"
 #define FOR_IMPORTS "imports"
 
-#define FAN_IN_TAXONOMY .family = "fan-in", .reach = "NL", .separable = "no"
+#define MATRIX(name, range)          {#name, FTF_PER_UNIT_AND_FEATURE, range, FTF_REQUIRED, 0}
+#define MATRIX_OR(name, value)       {#name, FTF_PER_UNIT_AND_FEATURE, FTF_FINITE, FTF_HAS_DEFAULT, value}
+#define VECTOR(name, range)          {#name, FTF_PER_UNIT, range, FTF_REQUIRED, 0}
+#define TIEABLE(name, value)         {#name, FTF_PER_UNIT_OR_FEATURE, FTF_FINITE, FTF_HAS_DEFAULT, value}
+#define WEIGHTS         MATRIX(w, FTF_FINITE)
+#define CENTERS         MATRIX(t, FTF_FINITE)
+#define BIAS            {"bias", FTF_PER_UNIT, FTF_FINITE, FTF_HAS_DEFAULT, 0}
+#define WIDTH           {"b", FTF_PER_UNIT, FTF_POSITIVE, FTF_HAS_DEFAULT, 1}
+#define WIDTHS          {"b", FTF_PER_UNIT_AND_FEATURE, FTF_POSITIVE, FTF_HAS_DEFAULT, 1}
+#define OPTIONAL_WIDTHS {"b", FTF_PER_UNIT_AND_FEATURE, FTF_POSITIVE, FTF_OPTIONAL, 0}
+#define ROTATION        {"rotation", FTF_PER_UNIT_AND_GAP, FTF_FINITE, FTF_HAS_DEFAULT, 0}
+#define WINDOWS         CENTERS, MATRIX_OR(b, 0), MATRIX_OR(s, 0)
+#define TWO_SLOPES      CENTERS, MATRIX_OR(b, 0), MATRIX_OR(s_left, 0), MATRIX_OR(s_right, 0)
 
-#define FAN_IN_FAMILY(symmetry_, source_)                                                          \
-    FAN_IN_TAXONOMY, .count = "d + 1", .symmetry = symmetry_, .source = source_,                   \
-    .activation = FTF_FAN_IN, .activation_formula = "w @ x + bias",                                \
-    .takes_output_parameters = true, .n_arrays = 2, .arrays = {                                    \
-        {"w",    FTF_PER_UNIT_AND_FEATURE, FTF_FINITE, FTF_REQUIRED,    0},                        \
-        {"bias", FTF_PER_UNIT,             FTF_FINITE, FTF_HAS_DEFAULT, 0}}
+#define IS(name_, equation_, formula_) .name = #name_, .equation = equation_, .formula = formula_
+#define TAXONOMY(family_, count_, reach_, separable_, symmetry_, source_)                          \
+    .family = family_, .count = count_, .reach = reach_, .separable = separable_,                  \
+    .symmetry = symmetry_, .source = source_
 
-#define GAUSSIAN_RATIO_FAMILY                                                                      \
-    FAN_IN_TAXONOMY, .count = "2d", .symmetry = "A", .source = IN_TABLE_1,                         \
-    .activation = FTF_GAUSSIAN_RATIO, .activation_formula = "sum(4 * t * x / b^2)",                \
-    .n_arrays = 2, .arrays = {                                                                     \
-        {"t", FTF_PER_UNIT_AND_FEATURE, FTF_FINITE,   FTF_REQUIRED,    0},                         \
-        {"b", FTF_PER_UNIT_AND_FEATURE, FTF_POSITIVE, FTF_HAS_DEFAULT, 1}}
+#define FAN_IN_FAMILY(symmetry, source)                                                            \
+    TAXONOMY("fan-in", "d + 1", "NL", "no", symmetry, source), .recipe = FTF_FAN_IN,               \
+    .takes_output_parameters = true, .arrays = {WEIGHTS, BIAS}
+#define RADIAL(reach, separable, combination_)                                                     \
+    TAXONOMY("distance", "d + 1", reach, separable, "S", IN_TABLE_1), .recipe = FTF_DISTANCE,      \
+    .arrays = {CENTERS, WIDTH}, .combination = combination_, .unit_arrays = {"b"}
+#define TERM_OF(name) .recipe = FTF_ONE_TERM, .term = FTF_TERM_##name
 
 static const ftf_layer_kind LAYERS[] = {
 #define OUTPUT(...)
 #define FAN_IN(function, parameters, number, text, symmetry, source)                               \
-    {.name = #function, .equation = number, .output = #function, FAN_IN_FAMILY(symmetry, source)},
+    {IS(function, number, #function "(w @ x + bias)"), .output = #function,                        \
+     FAN_IN_FAMILY(symmetry, source)},
 #define LAYER(...) {__VA_ARGS__},
 #include "catalogue.def"
 };
@@ -74,6 +86,14 @@ const ftf_output_kind *ftf_output_kind_named(const char *name)
         if (strcmp(OUTPUTS[i].name, name) == 0)
             return &OUTPUTS[i];
     return NULL;
+}
+
+size_t ftf_count_arrays(const ftf_layer_kind *kind)
+{
+    size_t count = 0;
+    while (kind->arrays[count].name)
+        count++;
+    return count;
 }
 
 const ftf_layer_kind *ftf_layer_kind_at(size_t index)

@@ -1,10 +1,11 @@
 #include "model/containers.h"
 
-#include "model/layer.h"
+#include "model/layers/layer.h"
 
 typedef struct {
     ftf_stage stage;
     size_t buffer_sizes[2]; /* per row; a sequence's results alternate between two buffers */
+    size_t widest;          /* of the results inside a sequence */
     size_t n_children;
     ftf_stage *children[];
 } container;
@@ -55,6 +56,83 @@ static void forward_concat(const ftf_stage *stage, const ftf_view *x, const ftf_
     }
 }
 
+/* ---- Backward ---- */
+
+static ftf_status prepare_backward(const ftf_stage *stage)
+{
+    const container *self = (const container *)stage;
+    for (size_t i = 0; i < self->n_children; i++)
+        if (self->children[i]->prepare_backward)
+            FTF_TRY(self->children[i]->prepare_backward(self->children[i]));
+    return FTF_OK;
+}
+
+static ftf_status collect(const ftf_stage *stage, char *totals, void *const *gradients)
+{
+    const container *self = (const container *)stage;
+    for (size_t i = 0; i < self->n_children; i++) {
+        const ftf_stage *child = self->children[i];
+        if (child->collect)
+            FTF_TRY(child->collect(child, totals, gradients));
+        totals += child->totals_bytes;
+        gradients += child->n_trained;
+    }
+    return FTF_OK;
+}
+
+/* Each child's input follows the last in scratch memory, so walking back finds them again. */
+static void backward_sequence(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
+                              const ftf_view *dx, char *totals, ftf_pass pass)
+{
+    const container *self = (const container *)stage;
+    const ftf_view turns[2] = {ftf_take_scratch(&pass, self->widest, dy->dtype),
+                               ftf_take_scratch(&pass, self->widest, dy->dtype)};
+    size_t first_typed = self->n_children; /* inputs up to this child's have the dtype of x */
+    ftf_view input = *x;
+    for (size_t i = 0; i + 1 < self->n_children; i++) {
+        const ftf_stage *child = self->children[i];
+        first_typed = child->has_dtype ? ftf_min(first_typed, i) : first_typed;
+        const ftf_view result =
+            ftf_take_scratch(&pass, child->n_outputs, ftf_stage_result_dtype(child, input.dtype));
+        child->forward(child, &input, &result, pass);
+        input = result;
+    }
+
+    totals += stage->totals_bytes;
+    ftf_view above = *dy;
+    for (size_t i = self->n_children; i-- > 0;) {
+        const ftf_stage *child = self->children[i];
+        const ftf_dtype dtype = i > first_typed ? stage->dtype : x->dtype;
+        char *start =
+            pass.scratch - (i ? ftf_scratch_size(pass.n_rows * child->n_inputs, dtype) : 0);
+        input = i ? ftf_dense_view(start, dtype, child->n_inputs) : *x;
+        const ftf_view below =
+            i ? ftf_dense_view(turns[i % 2].data, dy->dtype, child->n_inputs) : *dx;
+        child->backward(child, &input, &above, &below, totals -= child->totals_bytes, pass);
+        pass.scratch = start;
+        above = below;
+    }
+}
+
+static void backward_concat(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
+                            const ftf_view *dx, char *totals, ftf_pass pass)
+{
+    const container *self = (const container *)stage;
+    const ftf_view share = ftf_take_scratch(&pass, stage->n_inputs, dx->dtype);
+    for (size_t i = 0, column = 0; i < self->n_children; i++) {
+        const ftf_stage *child = self->children[i];
+        const ftf_view part = ftf_view_from(dy, 0, column);
+        child->backward(child, x, &part, i ? &share : dx, totals, pass);
+        for (size_t row = 0; i && row < pass.n_rows; row++)
+            stage->isa->kernels[dx->dtype]->add(ftf_row(dx, row), ftf_row(&share, row), 1,
+                                                stage->n_inputs);
+        column += child->n_outputs;
+        totals += child->totals_bytes;
+    }
+}
+
+/* ---- Construction ---- */
+
 static ftf_status build_sequence(container *self, ftf_error *error)
 {
     ftf_stage *stage = &self->stage, *const *children = self->children;
@@ -75,6 +153,12 @@ static ftf_status build_sequence(container *self, ftf_error *error)
         if (index < self->n_children)
             self->buffer_sizes[turn] = ftf_max(self->buffer_sizes[turn], size);
     }
+    for (size_t i = 1; i < self->n_children; i++) {
+        self->widest = ftf_max(self->widest, children[i]->n_inputs);
+        stage->backward_scratch_per_row += ftf_scratch_size(children[i]->n_inputs, FTF_FLOAT64);
+    }
+    stage->backward_scratch_per_row += 2 * ftf_scratch_size(self->widest, FTF_FLOAT64);
+    stage->backward = backward_sequence;
     stage->forward = forward_sequence;
     stage->n_outputs = children[self->n_children - 1]->n_outputs;
     stage->scratch_per_row = self->buffer_sizes[0] + self->buffer_sizes[1] + step_scratch;
@@ -94,6 +178,8 @@ static ftf_status build_concat(container *self, ftf_error *error)
     }
     if (stage->n_outputs > FTF_MAX_WIDTH)
         return FTF_REFUSE(error, "the stages give more than %zu outputs", FTF_MAX_WIDTH);
+    stage->backward_scratch_per_row += ftf_scratch_size(stage->n_inputs, FTF_FLOAT64);
+    stage->backward = backward_concat;
     stage->forward = forward_concat;
     return FTF_OK;
 }
@@ -113,12 +199,19 @@ static ftf_status adopt_children(container *self, ftf_stage *const *children, si
         }
         stage->depth = ftf_max(stage->depth, child->depth + 1);
         stage->n_stages += child->n_stages;
+        stage->n_trained += child->n_trained;
+        stage->totals_bytes += child->totals_bytes;
+        stage->backward_scratch_per_row =
+            ftf_max(stage->backward_scratch_per_row,
+                    ftf_max(child->backward_scratch_per_row, child->scratch_per_row));
         stage->weight_bytes += child->weight_bytes;
         stage->nanoseconds_per_row += child->nanoseconds_per_row;
     }
     if (stage->depth > FTF_MAX_DEPTH || stage->n_stages > FTF_MAX_STAGES)
         return FTF_REFUSE(error, "a network holds at most %zu stages, nested at most %d deep",
                           FTF_MAX_STAGES, FTF_MAX_DEPTH);
+    stage->prepare_backward = prepare_backward;
+    stage->collect = collect;
     stage->isa = children[0]->isa;
     stage->n_inputs = children[0]->n_inputs;
     return FTF_OK;

@@ -35,5 +35,16 @@ typedef struct {
     size_t failed_row; /* set with FTF_NOT_FINITE to the first such row */
 } ftf_model_call;
 
+/* Views have any layout; dy and dx have the dtype of the model's results, and overlap nothing. */
+typedef struct {
+    size_t n_rows;
+    ftf_view x, dy, dx;
+    void *const *gradients; /* see ftf_stage.collect; NULL for dx alone */
+    ftf_cancel_hook cancel;
+} ftf_backward_call;
+
+/* The gradients of sum(dy * model(x)), with the same bits on any number of threads. */
+ftf_status ftf_model_backward(const ftf_model *model, const ftf_backward_call *call);
+
 /* Without a workspace, the call allocates what it needs and chooses its own number of threads. */
 ftf_status ftf_model_run(const ftf_model *model, ftf_workspace *workspace, ftf_model_call *call);

@@ -16,11 +16,8 @@ static ftf_status prepare_scalar(size_t index, ftf_arrays arrays, ftf_output *ou
                                  ftf_error *error)
 {
     const ftf_array_spec *spec = &output->kind->parameters[index];
-    const ftf_array *given = ftf_array_named(arrays, spec->name);
-    if (given && given->n_dimensions > 0)
-        return FTF_REFUSE(error, "%s must be a scalar, not an array", spec->name);
-    double value = given ? ftf_read(given->data, given->dtype, 0) : spec->default_value;
-    FTF_TRY(ftf_check_range(spec, value, error));
+    double value;
+    FTF_TRY(ftf_read_scalar(spec, arrays, &value, error));
 
     /* A threshold may be any number; it is the distance between two that gets inverted. */
     double scale = spec->range == FTF_FINITE ? 1 : value;

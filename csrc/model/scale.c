@@ -31,6 +31,26 @@ static void forward(const ftf_stage *stage, const ftf_view *x, const ftf_view *y
         ftf_copy(stage->isa, &scaled, y, pass.n_rows, width);
 }
 
+static void backward(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
+                     const ftf_view *dx, char *totals, ftf_pass pass)
+{
+    (void)totals;
+    const ftf_scaling *exact = &((const scale *)stage)->scaling[FTF_FLOAT64];
+    const ftf_view scaled = ftf_take_scratch(&pass, stage->n_inputs, x->dtype);
+    forward(stage, x, &scaled, pass);
+    const bool narrow = x->dtype == FTF_FLOAT32;
+    const double low = narrow ? (float)exact->low : exact->low;
+    const double high = narrow ? (float)exact->high : exact->high;
+    for (size_t row = 0; row < pass.n_rows; row++) {
+        for (size_t i = 0; i < stage->n_inputs; i++) {
+            double value = ftf_read(ftf_row(&scaled, row), x->dtype, i);
+            double slope = value <= low || value >= high ? 0 : ((const double *)exact->factor)[i];
+            ftf_write(ftf_row(dx, row), dx->dtype, i,
+                      slope * ftf_read(ftf_row(dy, row), dy->dtype, i));
+        }
+    }
+}
+
 static ftf_status build(scale *self, ftf_arrays arrays, double low, double high, ftf_error *error)
 {
     ftf_stage *stage = &self->stage;
@@ -65,6 +85,7 @@ static ftf_status build(scale *self, ftf_arrays arrays, double low, double high,
 
     stage->n_inputs = stage->n_outputs = width;
     stage->scratch_per_row = (1 + self->needs_float64) * ftf_scratch_size(width, FTF_FLOAT64);
+    stage->backward_scratch_per_row = stage->scratch_per_row + ftf_scratch_size(width, FTF_FLOAT64);
     stage->nanoseconds_per_row = 1 + 0.1 * (double)width;
     return FTF_OK;
 }
@@ -84,6 +105,7 @@ ftf_status ftf_scale_create(ftf_arrays arrays, double low, double high, ftf_stag
     if (!self)
         return FTF_OUT_OF_MEMORY;
     self->stage.forward = forward;
+    self->stage.backward = backward;
     self->stage.n_arrays = N_ARRAYS;
     self->stage.arrays = self->arrays;
     return ftf_stage_finish(&self->stage, build(self, arrays, low, high, error), result);

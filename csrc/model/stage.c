@@ -31,7 +31,8 @@ ftf_stage *ftf_stage_retain(ftf_stage *stage)
 void ftf_stage_release(ftf_stage *stage)
 {
     if (stage && --stage->references == 0) {
-        stage->destroy(stage);
+        if (stage->destroy)
+            stage->destroy(stage);
         free(stage);
     }
 }

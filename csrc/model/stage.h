@@ -27,6 +27,14 @@ struct ftf_stage {
     /* x and y have plain rows and do not overlap. x has either dtype; so has y, unless the stage
      * has a dtype of its own. */
     void (*forward)(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass);
+    /* Writes dx, and adds to `totals`. dy and dx have plain rows of the whole tree's dtype. */
+    void (*backward)(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
+                     const ftf_view *dx, char *totals, ftf_pass pass);
+    /* These two are NULL where there is nothing to train. The first makes what only backward needs,
+     * and is safe to repeat on any thread. The second turns totals, which it may overwrite, into
+     * one C-ordered gradient for each of the subtree's n_trained arrays. */
+    ftf_status (*prepare_backward)(const ftf_stage *stage);
+    ftf_status (*collect)(const ftf_stage *stage, char *totals, void *const *gradients);
     void (*destroy)(ftf_stage *stage);
     atomic_size_t references;
     const ftf_isa *isa;
@@ -39,6 +47,7 @@ struct ftf_stage {
 
     /* For the whole subtree. */
     size_t depth, n_stages, scratch_per_row, weight_bytes;
+    size_t n_trained, totals_bytes, backward_scratch_per_row;
     double nanoseconds_per_row;
 };
 
@@ -47,7 +56,8 @@ ftf_stage *ftf_stage_retain(ftf_stage *stage);
 /* Accepts NULL. */
 void ftf_stage_release(ftf_stage *stage);
 
-/* For constructors: zeroed memory of `size` bytes that begins with a stage, with one reference. */
+/* For constructors: zeroed memory of `size` bytes that begins with a stage, with one reference.
+ * `destroy` may be NULL. */
 void *ftf_stage_allocate(size_t size, void (*destroy)(ftf_stage *stage));
 
 /* For constructors: hands over the stage, or releases it if building it failed. */
@@ -77,6 +87,12 @@ static inline ftf_view ftf_take_scratch(ftf_pass *pass, size_t n_columns, ftf_dt
     ftf_view buffer = ftf_dense_view(pass->scratch, dtype, n_columns);
     pass->scratch += ftf_scratch_size(pass->n_rows * n_columns, dtype);
     return buffer;
+}
+
+/* Rows that each fill whole cache lines, and so whole vectors. */
+static inline ftf_view ftf_take_padded(ftf_pass *pass, size_t n_columns, ftf_dtype dtype)
+{
+    return ftf_take_scratch(pass, ftf_scratch_size(n_columns, dtype) / ftf_item_size(dtype), dtype);
 }
 
 /* x if it has plain rows of `dtype`, or else a copy in scratch memory that has. */

@@ -93,6 +93,21 @@ INLINE vec v_exp_of_sum(vec x, vec low)
 
 INLINE vec v_exp(vec x) { return v_exp_of_sum(x, v_splat(-0.0)); }
 
+/* 2^x within 3 ULP, in fewer steps than v_exp. The last half-octave overflows early. */
+INLINE vec v_exp2(vec x)
+{
+#ifdef HAS_LDEXP
+    vec r = v_remainder(x);
+    return v_ldexp(v_fma(V_POLYNOMIAL(r, EXP2_TERMS), r, v_splat(1)), x - r);
+#else
+    x = v_clamp(x, -EXPONENT_BIAS, EXPONENT_BIAS + 1);
+    vec shifted = x + v_splat(ROUNDER + EXPONENT_BIAS);
+    vec r = x - (shifted - v_splat(ROUNDER + EXPONENT_BIAS));
+    return (vec)((vec_bits)shifted << FRACTION_BITS) *
+           v_fma(V_POLYNOMIAL(r, EXP2_TERMS), r, v_splat(1));
+#endif
+}
+
 /* exp(x) - 1 for x <= 0. */
 INLINE vec v_decay_minus_one(vec x)
 {
@@ -221,7 +236,7 @@ INLINE vec v_scaled_pow(vec factor, vec offset, log_parts x, double power)
     return v_ldexp(factor * v_exp_reduced(r), n);
 }
 
-/* For x >= 0 and power > 0. */
+/* For x >= 0. Zero and infinity give themselves, whatever the sign of the power. */
 INLINE vec v_pow(vec x, double power)
 {
     mask ordinary = v_less(v_splat(0), x) & v_less_equal(x, v_splat(REAL_MAX));

@@ -93,6 +93,7 @@ INLINE void v_store_first(real *to, vec v, size_t count)
 }
 
 #define HAS_LDEXP
+INLINE vec v_remainder(vec x) { return X86(reduce)(x, 0); } /* x - round(x); 0 for infinity */
 INLINE vec v_ldexp(vec x, vec exponent) { return X86(scalef)(x, exponent); }
 
 #if REAL_BITS == 32

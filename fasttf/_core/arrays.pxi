@@ -108,7 +108,7 @@ cdef int name_arrays(dict values, NamedArrays *named) except -1:
     for name, value in values.items():
         item = &named.items[count]
         item.name = PyUnicode_AsUTF8(name)
-        item.shape[0] = item.shape[1] = 0
+        item.shape[0] = item.shape[1] = item.shape[2] = 0
         assert is_plain(value)
         if type(value) is not NDARRAY:
             named.scalars[count] = value

@@ -66,6 +66,8 @@ cdef extern from "model/arrays.h" nogil:
         size_t count
     ctypedef enum ftf_need:
         FTF_REQUIRED
+        FTF_HAS_DEFAULT
+        FTF_OPTIONAL
     ctypedef struct ftf_array_spec:
         const char *name
         ftf_need need
@@ -92,17 +94,19 @@ cdef extern from "model/catalogue.h" nogil:
     ctypedef struct ftf_layer_kind:
         const char *name
         const char *equation
+        const char *formula
         const char *output
-        bint takes_output_parameters
-        size_t n_arrays
+        bint takes_output_parameters, marginalizes
         ftf_array_spec *arrays
+        ftf_array_spec power
         const char *family
-        const char *activation_formula
         const char *count
         const char *reach
         const char *separable
         const char *symmetry
         const char *source
+    size_t ftf_count_arrays(const ftf_layer_kind *kind)
+    bint ftf_takes_metric(const ftf_layer_kind *kind)
     const ftf_layer_kind *ftf_layer_kind_at(size_t index)
 
 
@@ -132,16 +136,36 @@ cdef extern from "model/stage.h" nogil:
         size_t n_inputs, n_outputs
         bint has_dtype
         ftf_dtype dtype
-        size_t n_arrays
+        size_t n_arrays, n_trained
         const ftf_array *arrays
     double ftf_stage_nanoseconds(const ftf_stage *stage, size_t n_rows)
     void ftf_stage_release(ftf_stage *stage)
     ftf_dtype ftf_stage_result_dtype(const ftf_stage *stage, ftf_dtype input)
 
 
-cdef extern from "model/layer.h" nogil:
+cdef extern from "model/layers/layer.h" nogil:
+    ctypedef struct ftf_layer_options:
+        const char *metric
+        ftf_arrays metric_parameters
+        bint marginalizes
     ftf_status ftf_layer_create(const char *kind, ftf_dtype dtype, ftf_arrays arrays,
-                                ftf_stage **layer, ftf_error *error)
+                                const ftf_layer_options *options, ftf_stage **layer,
+                                ftf_error *error)
+
+
+cdef extern from "model/links.h" nogil:
+    enum: FTF_MAX_LINK_OUTPUTS
+    ftf_status ftf_link_create(size_t n_inputs, size_t degree, size_t harmonics,
+                               const char **outputs, size_t n_outputs, ftf_stage **link,
+                               ftf_error *error)
+
+
+cdef extern from "model/spheres.h" nogil:
+    ftf_status ftf_circular_create(size_t n_inputs, ftf_stage **stage, ftf_error *error)
+    ftf_status ftf_sphere_create(size_t n_inputs, double p, double radius, ftf_stage **stage,
+                                 ftf_error *error)
+    ftf_status ftf_largest_norm(const ftf_view *rows, size_t n_rows, size_t n_columns, double p,
+                                double *largest, ftf_error *error)
 
 
 cdef extern from "model/scale.h" nogil:
@@ -182,6 +206,12 @@ cdef extern from "model/model.h" nogil:
         int64_t *labels
         ftf_cancel_hook cancel
         size_t failed_row
+    ctypedef struct ftf_backward_call:
+        size_t n_rows
+        ftf_view x, dy, dx
+        void **gradients
+        ftf_cancel_hook cancel
+    ftf_status ftf_model_backward(const ftf_model *model, const ftf_backward_call *call)
     size_t ftf_model_result_width(const ftf_model *model, ftf_request request)
     ftf_status ftf_model_run(const ftf_model *model, ftf_workspace *workspace, ftf_model_call *call)
 

@@ -2,7 +2,7 @@
 
 cdef dict defaults_of(const ftf_array_spec *specs, size_t count):
     return {
-        specs[i].name: None if specs[i].need == FTF_REQUIRED else specs[i].default_value
+        specs[i].name: specs[i].default_value if specs[i].need == FTF_HAS_DEFAULT else None
         for i in range(count)
     }
 
@@ -21,13 +21,22 @@ cdef dict describe_output(const ftf_output_kind *kind):
 
 
 cdef dict describe_layer(const ftf_layer_kind *kind):
+    cdef size_t count = ftf_count_arrays(kind)
+    options = defaults_of(&kind.power, kind.power.name != NULL)
+    if ftf_takes_metric(kind):
+        options.update(metric="euclidean", metric_params=None)
+    if kind.marginalizes:
+        options["missing"] = "propagate"
     return {
         "name": kind.name,
         "equation": kind.equation,
         "family": kind.family,
-        "activation": kind.activation_formula,
-        "output": kind.output,
-        "arrays": defaults_of(kind.arrays, kind.n_arrays),
+        "formula": kind.formula,
+        "output": str(kind.output) if kind.output else "identity",
+        "arrays": defaults_of(kind.arrays, count),
+        "optional_arrays": tuple(
+            [kind.arrays[i].name for i in range(count) if kind.arrays[i].need == FTF_OPTIONAL]),
+        "options": options,
         "takes_output_parameters": kind.takes_output_parameters,
         "parameter_count": kind.count,
         "reach": kind.reach,

@@ -31,16 +31,23 @@ cdef class Model:
         finally:
             ftf_stage_release(root)
 
-    def _build_layer(self, str name, dtype, dict values):
-        cdef NamedArrays named
+    def _build_layer(self, str name, dtype, dict values, str metric, dict metric_parameters,
+                     bint marginalizes):
+        cdef NamedArrays named, named_for_metric
+        cdef ftf_layer_options options
         cdef ftf_stage *root
         cdef ftf_error error
         cdef ftf_status status
         cdef const char *kind = name
         cdef ftf_dtype precision = dtype_named(dtype)
         name_arrays(values, &named)
+        name_arrays(metric_parameters, &named_for_metric)
+        options.metric, options.marginalizes = NULL, marginalizes
+        options.metric_parameters = named_for_metric.arrays
+        if metric is not None:
+            options.metric = metric
         with nogil:
-            status = ftf_layer_create(kind, precision, named.arrays, &root, &error)
+            status = ftf_layer_create(kind, precision, named.arrays, &options, &root, &error)
         check(status, &error)
         self.adopt(root, None)
 
@@ -50,6 +57,28 @@ cdef class Model:
         cdef ftf_error error
         name_arrays(values, &named)
         check(ftf_scale_create(named.arrays, low, high, &root, &error), &error)
+        self.adopt(root, None)
+
+    def _build_link(self, size_t n_inputs, size_t degree, size_t harmonics, tuple outputs):
+        cdef const char *names[FTF_MAX_LINK_OUTPUTS]
+        cdef ftf_stage *root
+        cdef ftf_error error
+        for i, name in enumerate(outputs[:FTF_MAX_LINK_OUTPUTS]):
+            names[i] = PyUnicode_AsUTF8(name)
+        check(ftf_link_create(n_inputs, degree, harmonics, names, len(outputs), &root, &error),
+              &error)
+        self.adopt(root, None)
+
+    def _build_circular(self, size_t n_inputs):
+        cdef ftf_stage *root
+        cdef ftf_error error
+        check(ftf_circular_create(n_inputs, &root, &error), &error)
+        self.adopt(root, None)
+
+    def _build_sphere(self, size_t n_inputs, double p, double radius):
+        cdef ftf_stage *root
+        cdef ftf_error error
+        check(ftf_sphere_create(n_inputs, p, radius, &root, &error), &error)
         self.adopt(root, None)
 
     def _build_container(self, tuple stages, bint side_by_side, decision):
@@ -150,3 +179,39 @@ cdef class Model:
 
     def _label_indices(self, X):
         return self.run(X, None, FTF_LABELS)
+
+    def _backward(self, cnp.ndarray X, cnp.ndarray dY, cnp.ndarray dX, list gradients):
+        """Fills dX and, unless None, a new array like each one of each layer, in tree order."""
+        cdef ftf_stage *root = self.root()
+        assert is_float_matrix(X) and <size_t>X.shape[1] == root.n_inputs
+        cdef ftf_dtype dtype = ftf_stage_result_dtype(root, dtype_of(X))
+        checked_out(dX, 2, X.shape, dtype)
+        assert is_float_matrix(dY) and has_dtype(dY, dtype)
+        assert dY.shape[0] == X.shape[0] and <size_t>dY.shape[1] == root.n_outputs
+        assert gradients is None or <size_t>len(gradients) == root.n_trained
+
+        cdef ftf_backward_call call
+        call.n_rows, call.cancel, call.gradients = X.shape[0], was_interrupted, NULL
+        call.x, call.dy, call.dx = matrix_view(X), matrix_view(dY), matrix_view(dX)
+        cdef cnp.ndarray addresses
+        if gradients:
+            addresses = cnp.PyArray_SimpleNew(1, <cnp.npy_intp *>&root.n_trained, cnp.NPY_UINTP)
+            call.gradients = <void **>addresses.data
+            for i, gradient in enumerate(gradients):
+                (<void **>addresses.data)[i] = (<cnp.ndarray?>gradient).data
+        cdef ftf_status status
+        with nogil:
+            status = ftf_model_backward(self.model, &call)
+        check(status, NULL)
+
+
+def largest_norm(cnp.ndarray rows not None, double p):
+    assert is_float_matrix(rows)
+    cdef ftf_view view = matrix_view(rows)
+    cdef double largest
+    cdef ftf_error error
+    cdef ftf_status status
+    with nogil:
+        status = ftf_largest_norm(&view, rows.shape[0], rows.shape[1], p, &largest, &error)
+    check(status, &error)
+    return largest

@@ -29,7 +29,7 @@ class NamedGeometry:
                 f"HeterogeneousMetric or one of {', '.join(METRIC_NAMES)}"
             )
         self.name = _NAMES[metric.lower()]
-        self._parameters = as_parameters(self.name, parameters, _OPTIONAL[self.name])
+        self.parameters = as_parameters(self.name, parameters, _OPTIONAL[self.name])
         self._first: tuple[str, int] | None = None
         self._columns: tuple[Any, ...] | None = None
 
@@ -56,13 +56,13 @@ class NamedGeometry:
     def settle(self, row_sets: Sequence[Array]) -> bool:
         """Takes a missing parameter from the rows. Returns False if their NaN leaves it unknown."""
         key, find = DEFAULTS.get(self.name, ("", None))
-        if find is None or key in self._parameters:
+        if find is None or key in self.parameters:
             return True
         if not any(map(len, row_sets)):
             return False
         found = find(row_sets)
         if np.isfinite(found[key]).all():
-            self._parameters |= found
+            self.parameters |= found
             return True
         if all(np.isfinite(rows).all() for rows in row_sets):
             raise ValueError(f"the default {key} overflows on these rows; scale them down")
@@ -70,4 +70,4 @@ class NamedGeometry:
 
     def metric(self, dtype: np.dtype[Any]) -> engine.Metric:
         assert self._first is not None
-        return engine.Metric(self.name, dtype, self._first[1], self._parameters)
+        return engine.Metric(self.name, dtype, self._first[1], self.parameters)

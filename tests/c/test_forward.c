@@ -1,7 +1,7 @@
 /* The C library without Python: networks of awkward shapes against plain loops, on every kernel
  * set. Buffers have their exact sizes, so that a sanitizer sees any stray access. */
 #include "model/containers.h"
-#include "model/layer.h"
+#include "model/layers/layer.h"
 #include "model/model.h"
 
 #include <math.h>
@@ -44,7 +44,7 @@ static problem make_problem(const size_t *widths, ftf_dtype dtype)
         p.weights[i] = random_values(widths[i] * widths[i + 1], 1 / sqrt((double)widths[i]));
         ftf_array arrays[] = {{"w", p.weights[i], FTF_FLOAT64, 2, {widths[i + 1], widths[i]}},
                               {"bias", &bias, FTF_FLOAT64, 0, {0}}};
-        CHECK(!ftf_layer_create("tanh", dtype, (ftf_arrays){arrays, 2}, &layers[i], &error));
+        CHECK(!ftf_layer_create("tanh", dtype, (ftf_arrays){arrays, 2}, NULL, &layers[i], &error));
     }
     CHECK(!ftf_sequence_create(layers, N_LAYERS, &root, &error));
     CHECK(!ftf_model_create(root, FTF_NO_DECISION, &p.model, &error));

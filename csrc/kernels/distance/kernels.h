@@ -118,6 +118,4 @@ typedef struct {
     ftf_select_kernel *select;
     void (*merge_heaps)(const ftf_heaps *into, const ftf_heaps *from, size_t n_rows);
     void (*sort_heaps)(const ftf_heaps *heaps, size_t n_rows);
-    /* row -= factor * pivot_row; returns the largest magnitude left in it. */
-    double (*eliminate)(void *row, const void *pivot_row, double factor, size_t n);
 } ftf_distance_kernels;

@@ -14,11 +14,11 @@ INLINE heap heap_of(const ftf_heaps *heaps, size_t row)
                   heaps->indices + row * heaps->k};
 }
 
-/* Without branches, which could not be predicted. */
 INLINE bool is_before(real distance, int64_t index, const heap *h, size_t place)
 {
-    return (distance < h->distances[place]) |
-           ((distance == h->distances[place]) & (index < h->indices[place]));
+    if (__builtin_expect(distance == h->distances[place], 0))
+        return index < h->indices[place];
+    return distance < h->distances[place];
 }
 
 INLINE void replace_top(const heap *h, real distance, int64_t index)

@@ -1,4 +1,4 @@
-/* The distance kernels of one instruction set and dtype, and the two too small for a file. */
+/* The distance kernels of one instruction set and dtype, and the one too small for a file. */
 #include "kernels/distance/kernels.h"
 #include "simd/vec.h"
 
@@ -44,19 +44,6 @@ static void add_rows(const ftf_view *table, const uint32_t *choices, size_t n_ch
     }
 }
 
-static double eliminate(void *values, const void *pivot_row, double factor, size_t n)
-{
-    real *row = values;
-    vec largest = v_splat(0);
-    for (size_t i = 0; i < n; i += LANES) {
-        vec left = v_fnma(v_splat(factor), v_load_upto((const real *)pivot_row + i, n - i, 0),
-                          v_load_upto(row + i, n - i, 0));
-        v_store_upto(row + i, left, n - i);
-        largest = v_at_least(largest, v_abs(left));
-    }
-    return v_largest(largest);
-}
-
 const ftf_distance_kernels KERNEL(distance) = {
     .prepare = KERNEL(prepare),
     .add_norms = KERNEL(add_norms),
@@ -66,5 +53,4 @@ const ftf_distance_kernels KERNEL(distance) = {
     .select = KERNEL(select),
     .merge_heaps = KERNEL(merge_heaps),
     .sort_heaps = KERNEL(sort_heaps),
-    .eliminate = eliminate,
 };

@@ -9,6 +9,9 @@ INLINE vec square(vec sum, vec x, const operands *with)
 }
 TILE_KERNEL(square, SUM, .height = 6)
 
+INLINE vec known_square(vec sum, vec x, const operands *with) { return square(sum, x, with); }
+TILE_KERNEL(known_square, SUM, .height = 4, .may_skip = true)
+
 INLINE vec weighted_square(vec sum, vec x, const operands *with)
 {
     vec z = x - *with->planes;

@@ -234,10 +234,11 @@ const ftf_finish_job *ftf_block_sum_strip(ftf_block *block, size_t first_query, 
         if (pass->n_features == 0)
             continue;
         const ftf_view x = ftf_view_from(&block->by_pass[i].rows, first_query, pass->first_feature);
-        metric->kernels->tiles[pass->term](&(ftf_tile_job){
-            &block->chunk, &x, &finishing->sums[pass->sum], n_queries, pass->first_feature,
-            pass->n_features, 0, block->chunk.n_units,
-            begun[pass->sum] ? FTF_FROM_Y : FTF_FROM_NOTHING, pass->weights, metric->power});
+        metric->kernels->tiles[pass->term](
+            &(ftf_tile_job){&block->chunk, &x, &finishing->sums[pass->sum], n_queries,
+                            pass->first_feature, pass->n_features, 0, block->chunk.n_units,
+                            begun[pass->sum] ? FTF_FROM_Y : FTF_FROM_NOTHING, pass->weights,
+                            metric->power, .skips_nan = metric->skips_nan});
         begun[pass->sum] = true;
     }
     for (size_t i = 0; i < finishing->n_sums; i++)

@@ -79,8 +79,7 @@ double ftf_careful_braycurtis(const ftf_metric *metric, double *x, double *y)
 
 /* ---- Angles ---- */
 
-/* Replaces x by its unit vector, which is NaN if it has none. */
-static void find_direction(const ftf_metric *metric, double *x, double *origin)
+double ftf_find_direction(const ftf_metric *metric, double *x, double *origin)
 {
     const size_t n = metric->n_features;
     const ftf_prepare_job *how = &metric->preparing;
@@ -97,13 +96,14 @@ static void find_direction(const ftf_metric *metric, double *x, double *origin)
     const double inverse = isfinite(size) ? 1 / sqrt(square) : NAN;
     for (size_t i = 0; i < n; i++)
         x[i] = (x[i] - mean) * inverse;
+    return ldexp(inverse, -exponent);
 }
 
 double ftf_careful_cosine(const ftf_metric *metric, double *x, double *y)
 {
     const size_t n = metric->n_features;
-    find_direction(metric, x, y + n);
-    find_direction(metric, y, y + n);
+    ftf_find_direction(metric, x, y + n);
+    ftf_find_direction(metric, y, y + n);
     double sum = n > 0 ? 0 : NAN;
     for (size_t i = 0; i < n; i++)
         sum += metric->exact_weights[i] * (x[i] - y[i]) * (x[i] - y[i]);

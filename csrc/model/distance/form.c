@@ -46,6 +46,17 @@ static void transform_rows(const ftf_metric *metric, const ftf_prepare_job *job,
     kernels->add_norms(job->y, job->n_rows, metric->width, NULL, reach, job->summaries);
 }
 
+void ftf_apply_form(const ftf_metric *metric, const double *z, double *image)
+{
+    const size_t d = metric->n_features;
+    const ftf_view from = ftf_dense_view(z, FTF_FLOAT64, d),
+                   to = ftf_dense_view(image, FTF_FLOAT64, d);
+    if (metric->form)
+        multiply(metric->isa->kernels[FTF_FLOAT64], &metric->form->matrix, &from, &to, 1);
+    for (size_t i = 0; !metric->form && i < d; i++)
+        image[i] = metric->exact_weights[i] == 0 ? 0 : metric->exact_weights[i] * z[i];
+}
+
 static double careful_form(const ftf_metric *metric, double *x, double *y)
 {
     const size_t d = metric->n_features;
@@ -53,11 +64,9 @@ static double careful_form(const ftf_metric *metric, double *x, double *y)
     double largest = ftf_scale_difference(metric->exact_weights, d, x, y, &exponent), sum = 0;
     if (largest == 0 || !isfinite(largest))
         return largest;
-    const ftf_view z = ftf_dense_view(x, FTF_FLOAT64, d), image = ftf_dense_view(y, FTF_FLOAT64, d);
-    if (metric->form)
-        multiply(metric->isa->kernels[FTF_FLOAT64], &metric->form->matrix, &z, &image, 1);
+    ftf_apply_form(metric, x, y);
     for (size_t i = 0; i < d; i++)
-        sum += x[i] * (metric->form ? y[i] : metric->exact_weights[i] * x[i]);
+        sum += x[i] * y[i];
     return metric->finishing.finish == FTF_FORM ? ldexp(sum, 2 * exponent)
                                                 : ldexp(sqrt(sum), exponent);
 }
@@ -69,7 +78,7 @@ typedef struct {
     double *left;        /* what remains of Q */
     double *row_largest; /* the largest magnitude in each of its rows */
     double *transform;   /* T, row by row */
-    const ftf_distance_kernels *kernels;
+    const ftf_kernels *kernels;
 } reduction;
 
 /* Sets v = Q e and returns e @ Q @ e. e is the axis of the largest diagonal entry, or the sum of
@@ -101,7 +110,7 @@ static bool reduce(const reduction *r, ftf_metric *metric)
     const size_t d = r->d;
     bool indefinite = false;
     for (size_t i = 0; i < d; i++)
-        r->row_largest[i] = r->kernels->eliminate(r->left + i * d, r->left + i * d, 0, d);
+        r->row_largest[i] = r->kernels->add(r->left + i * d, r->left + i * d, 0, d);
     for (size_t step = 0, axis; step < d; step++) {
         double *v = r->transform + step * d, pivot = choose_direction(r, v, &axis);
         if (pivot == 0)
@@ -113,7 +122,7 @@ static bool reduce(const reduction *r, ftf_metric *metric)
             v[axis] = r->row_largest[axis] = 0;
         for (size_t i = 0; i < d; i++)
             if (r->row_largest[i] > 0)
-                r->row_largest[i] = r->kernels->eliminate(r->left + i * d, v, v[i] / pivot, d);
+                r->row_largest[i] = r->kernels->add(r->left + i * d, v, -v[i] / pivot, d);
         if (axis < d)
             v[axis] = pivot;
         const double scale = 1 / sqrt(fabs(pivot));
@@ -193,7 +202,7 @@ static ftf_status full_matrix(ftf_metric *metric, const ftf_array *given, ftf_er
     if (!memory)
         return FTF_OUT_OF_MEMORY;
     const reduction r = {d, memory, memory + 2 * d * d, memory + d * d,
-                         metric->isa->kernels[FTF_FLOAT64]->distance};
+                         metric->isa->kernels[FTF_FLOAT64]};
     memset(r.transform, 0, d * d * sizeof(double));
     bool indefinite = false;
     ftf_status status = factor(metric, given, &r, &indefinite, error);

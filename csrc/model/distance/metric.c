@@ -65,13 +65,10 @@ void ftf_metric_free(ftf_metric *metric)
 
 double ftf_pair_nanoseconds(const ftf_metric *metric)
 {
-    static const double operations[] = {
-#define TERM(name, cost) cost,
-#include "kernels/terms.def"
-    };
     double per_vector = 20 + (metric->tables ? (double)metric->width : 0);
     for (size_t i = 0; i < metric->n_passes; i++)
-        per_vector += operations[metric->passes[i].term] * (double)metric->passes[i].n_features;
+        per_vector +=
+            ftf_term_operations(metric->passes[i].term) * (double)metric->passes[i].n_features;
     return 0.08 * per_vector / (double)metric->kernels->lanes;
 }
 

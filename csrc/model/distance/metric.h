@@ -54,6 +54,9 @@ struct ftf_metric {
     double power;
     ftf_finish_job finishing;
 
+    bool serves_layer; /* which asks for its units a block at a time */
+    bool skips_nan;
+
     ftf_careful_distance *careful;
     double root;           /* the careful Minkowski distance is the sum to this power */
     double tame_magnitude; /* rows with no smaller value but 0 have no sum that underflows */

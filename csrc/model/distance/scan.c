@@ -23,7 +23,8 @@ ftf_stored ftf_stored_in_place(const ftf_metric *metric, const ftf_view *rows, s
     /* A chunk stays in L2 while the queries pass; for a few, it is not worth leaving L1. */
     const size_t room = n_queries < 24 ? 16 * KIB : 128 * KIB;
     const size_t row_bytes = prepared_row_bytes(metric), lanes = metric->kernels->lanes;
-    size_t chunk_rows = 2 * KIB / ftf_item_size(metric->dtype);
+    size_t chunk_rows =
+        metric->serves_layer ? FTF_FEATURE_BLOCK : 2 * KIB / ftf_item_size(metric->dtype);
     while (chunk_rows > 4 * lanes && chunk_rows * row_bytes > room)
         chunk_rows /= 2;
     while (chunk_rows > lanes && chunk_rows * row_bytes > 4096 * KIB)

@@ -1,0 +1,161 @@
+/* A layer's activation from its sums, beside its slopes. Forward, the compiler drops the slopes. */
+#include "kernels/terms/power.h"
+#include "kernels/terms/windows.h"
+
+typedef struct {
+    vec value, by_first, by_second, by_planes[FTF_MAX_GRADIENTS];
+} combined;
+
+typedef struct {
+    size_t n_sums, n_planes, n_gradients;
+} extent;
+
+INLINE extent extent_of(ftf_combination combination)
+{
+    static const extent extents[] = {
+        [FTF_ITSELF] = {1, 0, 0},         [FTF_MINUS] = {1, 0, 0},
+        [FTF_LORENTZ] = {1, 0, 0},        [FTF_RECIPROCAL] = {1, 0, 0},
+        [FTF_OVER_WIDTH] = {1, 1, 1},     [FTF_TIMES_WIDTH] = {1, 1, 1},
+        [FTF_QUADRIC] = {1, 1, 1},        [FTF_MINUS_SQUARE] = {1, 1, 1},
+        [FTF_BELOW_BIAS] = {1, 2, 2},     [FTF_POLARIZATION] = {2, 1, 1},
+        [FTF_CONE] = {2, 1, 1},           [FTF_LORENTZ_SQUARES] = {2, 2, 2},
+        [FTF_SIGNED_SQUARES] = {2, 2, 2}, [FTF_PLUS_WINDOW] = {2, 7, 4},
+        [FTF_TIMES_WINDOW] = {2, 5, 3},
+    };
+    return extents[combination];
+}
+
+INLINE combined from_shares(vec value, vec by_first, shares part)
+{
+    const vec *by = part.gradients;
+    return (combined){value, by_first, part.x, {by[0], by[1], by[2], by[3]}};
+}
+
+INLINE combined combine(ftf_combination combination, vec s, vec t, const operands *with)
+{
+    const vec p = with->planes[0], q = with->planes[1], zero = v_splat(0), one = v_splat(1);
+    const double power = with->power;
+    switch (combination) {
+    case FTF_ITSELF:
+        return (combined){s, one, .by_second = zero};
+    case FTF_MINUS:
+        return (combined){-s, -one, .by_second = zero};
+    case FTF_LORENTZ: {
+        vec y = 1 / (s + 1);
+        return (combined){y, -y * y, .by_second = zero};
+    }
+    case FTF_RECIPROCAL:
+        return (combined){1 / s, 1 / s, .by_second = zero};
+    case FTF_OVER_WIDTH:
+        return (combined){s / p, 1 / p, zero, {-(s / p) * (1 / p)}};
+    case FTF_TIMES_WIDTH:
+        return (combined){s * p, p, zero, {s}};
+    case FTF_QUADRIC: {
+        vec sum = v_fma(s, s, p * p), raised = to_power(sum, fabs(power));
+        vec y = power < 0 ? 1 / raised : raised, slope = y * v_splat(2 * power) / sum;
+        return (combined){y, slope * s, zero, {slope * p}};
+    }
+    case FTF_MINUS_SQUARE: {
+        /* Beyond the bend, one ULP of the ratio already hands a softmax to the nearer unit. */
+        vec ratio = s / p, bent = v_at_most(ratio, v_splat(BY_DTYPE(0x1p20, 0x1p40)));
+        vec y = v_at_least(-ratio * bent, v_splat(-REAL_MAX)), slope = -2 * bent * (1 / p);
+        return (combined){y, slope, zero, {-slope * bent}};
+    }
+    case FTF_BELOW_BIAS: {
+        vec ratio = s / p, slope = -ratio * (1 / p);
+        return (combined){
+            v_fnma(ratio * v_splat(0.5), ratio, q), slope, zero, {-slope * ratio, one}};
+    }
+    case FTF_POLARIZATION:
+        return (combined){
+            v_fma((t - s) * v_splat(0.25), t + s, p), s * v_splat(-0.5), t * v_splat(0.5), {one}};
+    case FTF_CONE: {
+        vec root = v_sqrt(t);
+        return (combined){
+            v_fma(p, root, s), one, v_select(v_equal(t, zero), zero, p / (root + root)), {root}};
+    }
+    case FTF_LORENTZ_SQUARES: {
+        vec y = 1 / v_fma(p * s, s, v_fma(q, t, one)), slope = -y * y;
+        return (combined){y, slope * 2 * p * s, slope * q, {slope * s * s, slope * t}};
+    }
+    case FTF_SIGNED_SQUARES:
+        return (combined){v_fnma(q, t, p * s * s), 2 * p * s, -q, {s * s, -t}};
+    case FTF_PLUS_WINDOW:
+        return from_shares(window_sum(s, t, with), one,
+                           window_sum_shares(&(site){t, one, one}, with));
+    default: {
+        vec y = 1 / window(s, t, with);
+        return from_shares(y, y, window_shares(&(site){t, y, y}, with));
+    }
+    }
+}
+
+INLINE operands planes_at(ftf_combination combination, const ftf_combine_job *job, size_t unit)
+{
+    operands with = {.power = job->power};
+    UNROLLED
+    for (size_t plane = 0; plane < extent_of(combination).n_planes; plane++)
+        with.planes[plane] = v_load((const real *)job->planes + plane * job->plane_stride + unit);
+    return with;
+}
+
+INLINE combined combine_at(ftf_combination combination, const ftf_combine_job *job,
+                           const operands *with, size_t row, size_t unit)
+{
+    const size_t count = job->n_units - unit;
+    vec s = v_load_upto(at_unit(&job->sums[0], row, unit), count, 1), t = s;
+    if (extent_of(combination).n_sums == 2)
+        t = v_load_upto(at_unit(&job->sums[1], row, unit), count, 1);
+    return combine(combination, s, t, with);
+}
+
+INLINE void forward(ftf_combination combination, ftf_combine_job job, ftf_view y)
+{
+    for (size_t row = 0; row < job.n_rows; row++) {
+        for (size_t unit = 0; unit < job.n_units; unit += LANES) {
+            const operands with = planes_at(combination, &job, unit);
+            v_store_upto(at_unit(&y, row, unit),
+                         combine_at(combination, &job, &with, row, unit).value, job.n_units - unit);
+        }
+    }
+}
+
+INLINE void backward(ftf_combination combination, ftf_combine_job job)
+{
+    const extent sizes = extent_of(combination);
+    for (size_t unit = 0; unit < job.n_units; unit += LANES) {
+        const operands with = planes_at(combination, &job, unit);
+        vec gradients[FTF_MAX_GRADIENTS] = {0};
+        for (size_t row = 0; row < job.n_rows; row++) {
+            const combined slopes = combine_at(combination, &job, &with, row, unit);
+            const vec cotangent = v_load(at_unit(&job.cotangents[0], row, unit));
+            v_store(at_unit(&job.cotangents[0], row, unit), cotangent * slopes.by_first);
+            if (sizes.n_sums == 2)
+                v_store(at_unit(&job.cotangents[1], row, unit), cotangent * slopes.by_second);
+            UNROLLED
+            for (size_t k = 0; k < sizes.n_gradients; k++)
+                gradients[k] = v_fma(cotangent, slopes.by_planes[k], gradients[k]);
+        }
+        UNROLLED
+        for (size_t k = 0; k < sizes.n_gradients; k++) {
+            real *total = (real *)job.gradients[k] + unit;
+            v_store(total, v_load(total) + gradients[k]);
+        }
+    }
+}
+
+void KERNEL(combine)(const ftf_combine_job *job, const ftf_view *y)
+{
+    UNROLLED
+    for (int combination = FTF_MINUS; combination <= FTF_TIMES_WINDOW; combination++)
+        if (combination == (int)job->combination)
+            forward(combination, *job, *y);
+}
+
+void KERNEL(combine_backward)(const ftf_combine_job *job)
+{
+    UNROLLED
+    for (int combination = FTF_MINUS; combination <= FTF_TIMES_WINDOW; combination++)
+        if (combination == (int)job->combination)
+            backward(combination, *job);
+}

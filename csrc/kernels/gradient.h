@@ -1,0 +1,185 @@
+/* The one loop nest that takes a term backward. It recomputes each term, so nothing of size
+ * rows x units x features is stored.
+ *
+ * For one feature and a few vectors of units, the planes and their gradients stay in registers
+ * while the rows go by. dx gathers in a vector for each row and feature, whose lanes are added
+ * last. So a row's dx does not depend on the other rows. */
+#pragma once
+
+#include "kernels/tile.h"
+
+/* One row against one vector of units. */
+typedef struct {
+    vec x, cotangent, result;
+} site;
+
+/* What a site adds to the cotangents of x and its partner, and to each gradient. */
+typedef struct {
+    vec x, next, gradients[FTF_MAX_GRADIENTS];
+} shares;
+
+typedef struct {
+    size_t n_planes, n_gradients;
+    size_t width; /* vectors of units at a time; divides TILE_VECTORS */
+    bool paired;
+    bool spends_cotangent; /* `share` changes it for the features that follow */
+    shares (*share)(site *at, const operands *with);
+    /* For a product that may hold zeros. Its cotangent becomes that times the product of all
+     * factors but the smallest, and its result that smallest factor; see other_factors. */
+    vec (*factor)(vec one, vec x, const operands *with);
+    vec (*adjust)(site at, double power); /* optional: a new cotangent, once for each site */
+} derivative;
+
+/* The cotangent times the product of the other factors, with no division by the smallest. */
+INLINE vec other_factors(const site *at, vec factor)
+{
+    return at->cotangent * v_select(v_equal(factor, at->result), v_splat(1), at->result / factor);
+}
+
+#define FEATURES_AT_ONCE (FTF_GRADIENT_SCRATCH / 2 / 64)
+
+INLINE real *at_unit(const ftf_view *view, size_t row, size_t unit)
+{
+    return (real *)ftf_row(view, row) + unit;
+}
+
+INLINE operands load_planes(const derivative *t, const ftf_gradient_job *job, size_t unit,
+                            size_t feature)
+{
+    const size_t first = unit / PANEL_UNITS * PANEL_UNITS;
+    const size_t width = ftf_min(PANEL_UNITS, padded(job->packed->n_units - first));
+    const real *values = (const real *)job->packed->values + packed_offset(job->packed, first) +
+                         feature * width * t->n_planes + (unit - first);
+    operands with = {.power = job->power};
+    UNROLLED
+    for (size_t plane = 0; plane < t->n_planes; plane++)
+        with.planes[plane] = v_load(values + plane * width);
+    return with;
+}
+
+INLINE void set_smallest_aside(const derivative *t, const ftf_gradient_job *job, size_t unit)
+{
+    const ftf_view x = *job->x, cotangents = *job->cotangents, results = *job->results;
+    vec *rest = job->scratch, *smallest = rest + job->n_rows;
+    for (size_t row = 0; row < job->n_rows; row++)
+        rest[row] = smallest[row] = v_splat(1);
+    for (size_t feature = 0; feature < job->packed->n_features; feature++) {
+        operands with = load_planes(t, job, unit, feature);
+        for (size_t row = 0; row < job->n_rows; row++) {
+            const real *own = at_unit(&x, row, feature);
+            if (job->skips_nan && isnan(*own))
+                continue;
+            if (t->paired)
+                with.next = v_splat(own[job->next_offset]);
+            vec factor = t->factor(v_splat(1), v_splat(*own), &with);
+            mask smaller = v_less(v_abs(factor), v_abs(smallest[row]));
+            rest[row] *= v_select(smaller, smallest[row], factor);
+            smallest[row] = v_select(smaller, factor, smallest[row]);
+        }
+    }
+    for (size_t row = 0; row < job->n_rows; row++) {
+        real *cotangent = at_unit(&cotangents, row, unit);
+        v_store(cotangent, v_load(cotangent) * rest[row]);
+        v_store(at_unit(&results, row, unit), smallest[row]);
+    }
+}
+
+/* `dx` has a vector for each row, and as many again for the partners. */
+INLINE void share_feature(const derivative *t, const ftf_gradient_job *job, size_t n_vectors,
+                          bool is_partial, size_t unit, size_t feature, vec *dx)
+{
+    static const real lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const ftf_view x = *job->x, cotangents = *job->cotangents, results = *job->results;
+    const size_t n_rows = job->n_rows, n_units = job->packed->n_units, next = job->next_offset;
+    const bool skips_nan = job->skips_nan;
+    const mask real_units = v_less(v_load(lane_numbers), v_splat((real)(int)(n_units - unit)));
+    operands with[TILE_VECTORS];
+    vec gradients[TILE_VECTORS][FTF_MAX_GRADIENTS];
+    UNROLLED
+    for (size_t v = 0; v < n_vectors; v++) {
+        with[v] = load_planes(t, job, unit + v * LANES, feature);
+        UNROLLED
+        for (size_t k = 0; k < t->n_gradients; k++)
+            gradients[v][k] = v_splat(0);
+    }
+
+    for (size_t row = 0; row < n_rows; row++) {
+        const real *own = at_unit(&x, row, feature);
+        if (skips_nan && isnan(*own))
+            continue;
+        vec to_x = v_splat(-0.0), to_next = v_splat(-0.0);
+        UNROLLED
+        for (size_t v = 0; v < n_vectors; v++) {
+            real *cotangent = at_unit(&cotangents, row, unit + v * LANES);
+            site at = {v_splat(*own), v_load(cotangent),
+                       v_load(at_unit(&results, row, unit + v * LANES))};
+            if (t->paired)
+                with[v].next = v_splat(own[next]);
+            const shares part = t->share(&at, &with[v]);
+            if (t->spends_cotangent)
+                v_store(cotangent, at.cotangent);
+            UNROLLED
+            for (size_t k = 0; k < t->n_gradients; k++)
+                gradients[v][k] += part.gradients[k];
+            to_x = v ? to_x + part.x : part.x;
+            to_next = v ? to_next + part.next : part.next;
+        }
+        dx[row] += is_partial ? v_select(real_units, to_x, v_splat(0)) : to_x;
+        if (t->paired)
+            dx[n_rows + row] += is_partial ? v_select(real_units, to_next, v_splat(0)) : to_next;
+    }
+
+    UNROLLED
+    for (size_t k = 0; k < t->n_gradients; k++) {
+        real *total = (real *)job->gradients[k] + feature * padded(n_units) + unit;
+        UNROLLED
+        for (size_t v = 0; v < n_vectors; v++)
+            v_store(total + v * LANES, v_load(total + v * LANES) + gradients[v][k]);
+    }
+}
+
+INLINE void run_gradient(const derivative *t, const ftf_gradient_job *job)
+{
+    const size_t n_units = job->packed->n_units, n_features = job->packed->n_features;
+    const size_t n_rows = job->n_rows, per_feature = (1 + t->paired) * n_rows;
+    for (size_t unit = 0; t->factor && unit < n_units; unit += LANES)
+        set_smallest_aside(t, job, unit);
+    for (size_t row = 0; t->adjust && row < n_rows; row++) {
+        for (size_t unit = 0; unit < n_units; unit += LANES) {
+            real *cotangent = at_unit(job->cotangents, row, unit);
+            site at = {.cotangent = v_load(cotangent),
+                       .result = v_load(at_unit(job->results, row, unit))};
+            v_store(cotangent, t->adjust(at, job->power));
+        }
+    }
+
+    vec *dx = job->scratch;
+    for (size_t first = 0; first < n_features; first += FEATURES_AT_ONCE) {
+        const size_t count = ftf_min(FEATURES_AT_ONCE, n_features - first);
+        memset(dx, 0, count * per_feature * sizeof *dx);
+        size_t unit = 0;
+        for (; t->width > 1 && unit + t->width * LANES <= n_units; unit += t->width * LANES)
+            for (size_t i = 0; i < count; i++)
+                share_feature(t, job, t->width, false, unit, first + i, dx + i * per_feature);
+        for (; unit < n_units; unit += LANES)
+            for (size_t i = 0; i < count; i++)
+                share_feature(t, job, 1, true, unit, first + i, dx + i * per_feature);
+        for (size_t i = 0; i < count; i++) {
+            for (size_t row = 0; row < n_rows; row++) {
+                real *to = at_unit(job->dx, row, first + i);
+                *to += v_sum(dx[i * per_feature + row]);
+                if (t->paired)
+                    to[job->next_offset] += v_sum(dx[i * per_feature + n_rows + row]);
+            }
+        }
+    }
+}
+
+/* Defines the kernel of a GRADIENT in terms.def, from the function NAME_shares. */
+#define GRADIENT_KERNEL(name, planes, gradients, ...)                                              \
+    void KERNEL(gradient_##name)(const ftf_gradient_job *job)                                      \
+    {                                                                                              \
+        static const derivative this_term = {                                                      \
+            .n_planes = planes, .n_gradients = gradients, .share = name##_shares, __VA_ARGS__};    \
+        run_gradient(&this_term, job);                                                             \
+    }

@@ -1,0 +1,8 @@
+/* Chosen columns of the input, in any order and as often as wanted. */
+#pragma once
+
+#include "model/stage.h"
+
+/* The caller fills `*columns`, one index below n_inputs for each output, before using the stage. */
+ftf_status ftf_gather_create(size_t n_inputs, size_t n_outputs, size_t **columns,
+                             ftf_stage **gather, ftf_error *error);

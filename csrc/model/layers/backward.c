@@ -1,0 +1,210 @@
+#include "model/layers/internal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- What only the backward pass reads ---- */
+
+static ftf_status pack_turned_weights(const ftf_layer *layer, const ftf_layer_sum *sum,
+                                      ftf_packed *packed)
+{
+    const size_t d = sum->packed.n_features, m = layer->stage.n_outputs;
+    const ftf_dtype dtype = layer->stage.dtype;
+    const ftf_view weights = ftf_dense_view(malloc(m * d * ftf_item_size(dtype)), dtype, d);
+    if (!weights.data)
+        return FTF_OUT_OF_MEMORY;
+    ftf_fill_weights(layer, &weights);
+    const ftf_view turned = ftf_transposed(weights);
+    ftf_status status = ftf_pack_planes(layer->kernels, &turned, 1, d, m, true, NULL, packed);
+    free(weights.data);
+    return status;
+}
+
+static ftf_status pack_mapped_rows(const ftf_layer *layer, const ftf_layer_sum *sum,
+                                   ftf_packed *packed)
+{
+    const size_t d = layer->stage.n_inputs, m = layer->stage.n_outputs;
+    ftf_view rows = sum->stored.rows;
+    double *scratch = NULL;
+    if (layer->metric_gradient.maps_rows) {
+        if (!(scratch = malloc((4 + m) * d * sizeof(double))))
+            return FTF_OUT_OF_MEMORY;
+        rows.data = (char *)(scratch + 4 * d);
+        ftf_map_rows(layer->metric, &sum->stored.rows, &rows, m, scratch);
+    }
+    ftf_status status = ftf_pack_planes(layer->kernels, &rows, 1, m, d, false, NULL, packed);
+    free(scratch);
+    return status;
+}
+
+ftf_status ftf_layer_prepare_backward(const ftf_stage *stage)
+{
+    ftf_layer *layer = (ftf_layer *)stage; /* only this cache ever changes */
+    for (ftf_layer_sum *sum = layer->sums; sum < layer->sums + layer->n_sums; sum++) {
+        if (sum->for_backward || !(layer->metric || sum->term == FTF_TERM_product))
+            continue;
+        ftf_packed *packed = calloc(1, sizeof *packed), *none = NULL;
+        if (!packed)
+            return FTF_OUT_OF_MEMORY;
+        ftf_status status =
+            (layer->metric ? pack_mapped_rows : pack_turned_weights)(layer, sum, packed);
+        if (status != FTF_OK ||
+            !atomic_compare_exchange_strong(&sum->for_backward, &none, packed)) {
+            free(packed->values);
+            free(packed);
+        }
+        FTF_TRY(status);
+    }
+    return FTF_OK;
+}
+
+/* ---- Sums ---- */
+
+typedef struct {
+    const ftf_layer *layer;
+    ftf_view input, dx;
+    char *totals;
+    ftf_pass pass;
+} backward_pass;
+
+/* Two more products on the forward tile: dx = G @ w, and the gradient x.T @ G. */
+static void product_backward(backward_pass b, const ftf_layer_sum *sum, const ftf_view *cotangents)
+{
+    const ftf_layer *layer = b.layer;
+    const size_t d = sum->packed.n_features, m = layer->stage.n_outputs, n_rows = b.pass.n_rows;
+    const ftf_dtype dtype = layer->stage.dtype;
+    ftf_tile_kernel *tile = layer->kernels->tiles[FTF_TERM_product];
+    tile(&(ftf_tile_job){sum->for_backward, cotangents, &b.dx, n_rows, 0, m, 0, d,
+                         .start = FTF_FROM_Y});
+
+    const ftf_view columns =
+        ftf_dense_view(ftf_take_scratch(&b.pass, d, dtype).data, dtype, n_rows);
+    const ftf_view as_rows = ftf_transposed(columns), by_unit = ftf_transposed(*cotangents);
+    ftf_copy(layer->stage.isa, &b.input, &as_rows, n_rows, d);
+    ftf_packed packed = layer->kernels->plan(m, n_rows, 1, false);
+    packed.values = b.pass.scratch;
+    layer->kernels->pack(&packed, &by_unit, NULL);
+    const ftf_view total = ftf_dense_view(ftf_line(layer, b.totals, sum->gradient_lines[0]), dtype,
+                                          layer->padded_units);
+    tile(&(ftf_tile_job){&packed, &columns, &total, d, 0, n_rows, 0, m, .start = FTF_FROM_Y});
+}
+
+static void sum_backward(backward_pass b, const ftf_layer_sum *sum, const ftf_view *cotangents,
+                         const ftf_view *results)
+{
+    const ftf_layer *layer = b.layer;
+    const ftf_metric_gradient *metric = layer->metric ? &layer->metric_gradient : NULL;
+    if (!metric && sum->term == FTF_TERM_product) {
+        product_backward(b, sum, cotangents);
+        return;
+    }
+    ftf_gradient_job job = {
+        .packed = metric ? sum->for_backward : &sum->packed,
+        .x = &b.input,
+        .dx = &b.dx,
+        .cotangents = cotangents,
+        .results = results,
+        .n_rows = b.pass.n_rows,
+        .next_offset = layer->next_offset,
+        .skips_nan = layer->marginalizes,
+        .power = metric                         ? metric->power
+                 : sum->term == FTF_TERM_square ? 1
+                                                : layer->power,
+        .scratch = b.pass.scratch,
+    };
+    for (size_t k = 0; k < FTF_MAX_GRADIENTS; k++)
+        job.gradients[k] = ftf_line(layer, b.totals, sum->gradient_lines[k]);
+    layer->kernels->gradients[metric ? metric->term : sum->term](&job);
+}
+
+static void sums_backward(backward_pass b, const ftf_view *cotangents, const ftf_view *results)
+{
+    const ftf_layer *layer = b.layer;
+    const ftf_metric_gradient *metric = &layer->metric_gradient;
+    const ftf_view rows = b.input;
+    if (layer->metric && metric->is_zero)
+        return;
+    if (layer->metric && metric->maps_rows) {
+        b.input = ftf_take_scratch(&b.pass, layer->stage.n_inputs, rows.dtype);
+        ftf_map_rows(layer->metric, &rows, &b.input, b.pass.n_rows, (double *)b.pass.scratch);
+    }
+    if (layer->starts_from_bias)
+        layer->kernels->total_columns(cotangents, b.pass.n_rows, layer->stage.n_outputs, NULL,
+                                      false,
+                                      ftf_line(layer, b.totals, ftf_first_line(layer, "bias")));
+    for (size_t i = 0; i < layer->n_sums; i++)
+        sum_backward(b, &layer->sums[i], &cotangents[i], &results[i]);
+    if (layer->metric && metric->pulls_back)
+        ftf_pull_back(layer->metric, &rows, &b.dx, b.pass.n_rows, (double *)b.pass.scratch);
+}
+
+/* ---- Layers ---- */
+
+/* Replaces activations by their cotangents. */
+static void output_backward(const ftf_layer *layer, const ftf_view *dy, const ftf_view *values,
+                            size_t n_rows)
+{
+    const size_t m = layer->stage.n_outputs;
+    if (layer->output.kind->form == FTF_SOFTMAX) {
+        layer->kernels->softmax(values, values, n_rows, m);
+        layer->kernels->softmax_gradient(dy, values, n_rows, m);
+        return;
+    }
+    const bool adjoin = ftf_rows_adjoin(values, m);
+    for (size_t row = 0; row < (adjoin ? 1 : n_rows); row++) {
+        const ftf_view line = ftf_dense_view(ftf_row(values, row), values->dtype, 1);
+        ftf_output_map(&layer->output, true, &line, &line, adjoin ? n_rows * m : m, false);
+    }
+    for (size_t row = 0; row < n_rows; row++)
+        layer->kernels->multiply(ftf_row(dy, row), ftf_row(values, row), ftf_row(values, row), m,
+                                 false);
+}
+
+size_t ftf_layer_backward_scratch(const ftf_layer *layer)
+{
+    const ftf_stage *stage = &layer->stage;
+    const size_t units = ftf_scratch_size(stage->n_outputs, stage->dtype);
+    const size_t features = ftf_scratch_size(ftf_sum_width(layer), stage->dtype);
+    const size_t for_sums = ftf_max(2 * units, ftf_scratch_size(4 * stage->n_inputs, FTF_FLOAT64));
+    return stage->scratch_per_row + 2 * layer->n_sums * units + 2 * features +
+           ftf_max(for_sums, FTF_GRADIENT_SCRATCH) +
+           (layer->expansion ? layer->expansion->backward_scratch_per_row : 0);
+}
+
+void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
+                        const ftf_view *dx, char *totals, ftf_pass pass)
+{
+    const ftf_layer *layer = (const ftf_layer *)stage;
+    const size_t m = stage->n_outputs, n_rows = pass.n_rows, width = ftf_sum_width(layer);
+    const ftf_view plain = ftf_plain_input(stage, x, stage->dtype, &pass);
+    const ftf_view input = ftf_layer_input(layer, &plain, &pass);
+    const ftf_view to_input = layer->expansion ? ftf_take_scratch(&pass, width, stage->dtype) : *dx;
+    ftf_view sums[2], cotangents[2];
+    for (size_t i = 0; i < layer->n_sums; i++) {
+        sums[i] = ftf_take_padded(&pass, m, stage->dtype);
+        cotangents[i] = ftf_take_padded(&pass, m, stage->dtype);
+    }
+
+    const bool combines = layer->combination != FTF_ITSELF, has_output = layer->kind->output;
+    for (size_t i = 0; (combines || has_output) && i < layer->n_sums; i++)
+        ftf_run_sum(layer, &layer->sums[i], &input, combines ? &sums[i] : cotangents, pass, 0, m);
+    ftf_combine_job job = ftf_combining(layer, sums, n_rows, 0, m);
+    if (combines && has_output)
+        layer->kernels->combine(&job, cotangents);
+    if (has_output)
+        output_backward(layer, dy, cotangents, n_rows);
+    else
+        ftf_copy(stage->isa, dy, cotangents, n_rows, m);
+    if (combines) {
+        memcpy(job.cotangents, cotangents, layer->n_sums * sizeof *cotangents);
+        for (size_t k = 0; k < FTF_MAX_GRADIENTS; k++)
+            job.gradients[k] = ftf_line(layer, totals, layer->unit_lines[k]);
+        layer->kernels->combine_backward(&job);
+    }
+
+    for (size_t row = 0; row < n_rows; row++)
+        memset(ftf_row(&to_input, row), 0, width * ftf_item_size(stage->dtype));
+    sums_backward((backward_pass){layer, input, to_input, totals, pass}, cotangents, sums);
+    if (layer->expansion)
+        layer->expansion->backward(layer->expansion, &plain, &to_input, dx, NULL, pass);
+}

@@ -1,0 +1,124 @@
+/* What the files that build a layer and take it forward and backward share. */
+#pragma once
+
+#include "model/distance/gradient.h"
+#include "model/distance/scan.h"
+#include "model/layers/layer.h"
+#include "model/output.h"
+
+/* Backward, each array's gradient gathers in totals with one line of units for each of its columns,
+ * padded to whole vectors. Places in the totals count lines. */
+
+/* One sum for each unit: a term on the tile, or the distance to the unit's row. */
+typedef struct {
+    ftf_term term;
+    ftf_packed packed; /* no values if there are no features */
+    bool has_starts;
+    size_t gradient_lines[FTF_MAX_GRADIENTS];
+
+    ftf_stored stored; /* with a metric, its chunks are those of `rows` */
+    void *rows;
+
+    /* Made on the first backward pass: the weights turned, or the rows as the metric maps them. */
+    _Atomic(ftf_packed *) for_backward;
+} ftf_layer_sum;
+
+typedef struct {
+    ftf_stage stage;
+    const ftf_layer_kind *kind;
+    const ftf_kernels *kernels;
+    ftf_array arrays[FTF_MAX_ARRAYS];
+    size_t first_lines[FTF_MAX_ARRAYS], n_lines, padded_units;
+    bool marginalizes;
+    double power;
+
+    ftf_stage *expansion; /* makes the rows that the sums read; NULL if they read x */
+    size_t next_offset;
+
+    ftf_metric *metric;
+    ftf_metric_gradient metric_gradient;
+    size_t n_sums;
+    ftf_layer_sum sums[2];
+    bool starts_from_bias;
+
+    ftf_combination combination;
+    void *unit_planes;
+    size_t unit_lines[FTF_MAX_GRADIENTS];
+    ftf_output output;
+} ftf_layer;
+
+static inline size_t ftf_sum_width(const ftf_layer *layer)
+{
+    return layer->expansion ? layer->expansion->n_outputs : layer->stage.n_inputs;
+}
+
+static inline void *ftf_line(const ftf_layer *layer, char *totals, size_t line)
+{
+    return totals + line * layer->padded_units * ftf_item_size(layer->stage.dtype);
+}
+
+/* ---- planes.c ---- */
+
+/* NULL if the layer has no such array. */
+const ftf_array *ftf_layer_array(const ftf_layer *layer, const char *name);
+size_t ftf_first_line(const ftf_layer *layer, const char *name);
+
+typedef enum {
+    FTF_PLAIN,          /* the array itself, which is 0 where it has no such column */
+    FTF_INVERSE,        /* 1 / b */
+    FTF_BINARY_INVERSE, /* sqrt(log2(e)) / b */
+    FTF_RATIO_WEIGHT,   /* 4 t / b^2 */
+    /* Of a window, given the array of its slope. See kernels/terms/windows.h. */
+    FTF_SLOPE,
+    FTF_STEEPNESS,
+    FTF_TAIL,
+    FTF_GAP,
+    FTF_GAP_SLOPE
+} ftf_derivation;
+
+typedef struct {
+    ftf_derivation derivation;
+    const char *array;
+} ftf_plane;
+
+/* Writes the plane's columns from `first` on for every unit, as `to` is laid out. Returns whether
+ * all are finite. */
+bool ftf_fill_plane(const ftf_layer *layer, ftf_plane plane, size_t first, size_t count,
+                    const ftf_view *to);
+
+/* For each unit, 1 / the product of its gaps' constant factors. */
+void ftf_fill_gap_starts(const ftf_layer *layer, void *starts);
+
+/* Plans, allocates and packs. */
+ftf_status ftf_pack_planes(const ftf_kernels *kernels, const ftf_view *planes, size_t n_planes,
+                           size_t n_units, size_t n_features, bool allows_lone_units,
+                           const void *starts, ftf_packed *packed);
+
+/* ---- recipes.c: sets up the sums, the expansion and the combination ---- */
+
+ftf_status ftf_follow_recipe(ftf_layer *layer, const ftf_layer_options *options, ftf_error *error);
+
+/* Writes the weights of the layer's plain product. Returns whether all are finite. */
+bool ftf_fill_weights(const ftf_layer *layer, const ftf_view *weights);
+
+/* ---- forward.c ---- */
+
+void ftf_layer_forward(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass);
+size_t ftf_layer_scratch(const ftf_layer *layer);
+
+/* The rows that the sums read. */
+ftf_view ftf_layer_input(const ftf_layer *layer, const ftf_view *x, ftf_pass *pass);
+
+void ftf_run_sum(const ftf_layer *layer, const ftf_layer_sum *sum, const ftf_view *input,
+                 const ftf_view *y, ftf_pass pass, size_t first_unit, size_t n_units);
+
+ftf_combine_job ftf_combining(const ftf_layer *layer, const ftf_view *sums, size_t n_rows,
+                              size_t first_unit, size_t n_units);
+
+/* ---- backward.c and collect.c ---- */
+
+void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
+                        const ftf_view *dx, char *totals, ftf_pass pass);
+size_t ftf_layer_backward_scratch(const ftf_layer *layer);
+ftf_status ftf_layer_prepare_backward(const ftf_stage *stage);
+ftf_status ftf_layer_collect(const ftf_stage *stage, char *totals, void *const *gradients);

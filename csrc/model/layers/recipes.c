@@ -1,0 +1,291 @@
+/* How each family's arrays become sums. */
+#include "model/gather.h"
+#include "model/layers/internal.h"
+#include "model/spheres.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* What a term reads, and the arrays that its gradients belong to; both end at a NULL name. */
+typedef struct {
+    ftf_plane planes[FTF_MAX_PLANES + 1];
+    const char *gradients[FTF_MAX_GRADIENTS + 1];
+} wiring;
+
+/* clang-format off */
+#define PLAIN(name) {FTF_PLAIN, name}
+#define EDGE(name)  {FTF_SLOPE, name}, {FTF_STEEPNESS, name}
+#define WINDOW      PLAIN("t"), EDGE("s"), {FTF_TAIL, "s"}, {FTF_GAP_SLOPE, "s"}
+#define TWO_EDGES   PLAIN("t"), EDGE("s_left"), EDGE("s_right")
+#define ELLIPSOID   {{PLAIN("t"), {FTF_INVERSE, "b"}}, {"t", "b"}}
+#define BAR         {{PLAIN("t"), {FTF_BINARY_INVERSE, "b"}, PLAIN("v")}, {"t", "b", "v"}}
+
+static const wiring WIRINGS[FTF_N_TERMS] = {
+    [FTF_TERM_product]             = {{PLAIN("w")}, {"w"}},
+    [FTF_TERM_square]              = {{PLAIN("t")}, {"t"}},
+    [FTF_TERM_offset_product]      = {{PLAIN("t"), PLAIN("w")}, {"t", "w"}},
+    [FTF_TERM_scaled_square]       = ELLIPSOID,
+    [FTF_TERM_lorentzian_factor]   = ELLIPSOID,
+    [FTF_TERM_gaussian_bar]        = BAR,
+    [FTF_TERM_sigmoidal_bar]       = BAR,
+    [FTF_TERM_hinge]               = {{PLAIN("t"), PLAIN("direction")}, {"t"}},
+    [FTF_TERM_window]              = {{WINDOW}, {"t", "b", "s"}},
+    [FTF_TERM_sheared_window]      = {{WINDOW, PLAIN("rotation")}, {"t", "b", "s", "rotation"}},
+    [FTF_TERM_window_sum]          = {{WINDOW, {FTF_GAP, "s"}, PLAIN("v")}, {"t", "b", "s", "v"}},
+    [FTF_TERM_two_slopes]          = {{TWO_EDGES}, {"t", "b", "s_left", "s_right"}},
+    [FTF_TERM_sheared_two_slopes]  = {{TWO_EDGES, PLAIN("rotation")},
+                                      {"t", "b", "s_left", "s_right", "rotation"}},
+    [FTF_TERM_semi_window]         = {{PLAIN("t"), EDGE("s"), PLAIN("alpha"), PLAIN("beta")},
+                                      {"t", "b", "s", "alpha", "beta"}},
+    [FTF_TERM_sheared_semi_window] = {{PLAIN("t"), EDGE("s"), PLAIN("p"), PLAIN("r"), {FTF_GAP, "s"},
+                                       PLAIN("rotation")}, {"t", "b", "s", "p", "r", "rotation"}},
+};
+static const wiring RATIO_WIRING      = {{{FTF_RATIO_WEIGHT, "t"}}, {"t"}};
+static const wiring PROJECTION_WIRING = {{PLAIN("k")}, {"k"}};
+/* clang-format on */
+
+static size_t count_planes(const wiring *wires)
+{
+    size_t count = 0;
+    while (wires->planes[count].array)
+        count++;
+    return count;
+}
+
+static const wiring *product_wiring(const ftf_layer *layer)
+{
+    const ftf_recipe recipe = layer->kind->recipe;
+    return recipe == FTF_GAUSSIAN_RATIO ? &RATIO_WIRING
+           : recipe == FTF_PROJECTED    ? &PROJECTION_WIRING
+                                        : &WIRINGS[FTF_TERM_product];
+}
+
+bool ftf_fill_weights(const ftf_layer *layer, const ftf_view *weights)
+{
+    const size_t d = layer->stage.n_inputs;
+    if (layer->kind->recipe == FTF_CIRCULAR) {
+        const ftf_view last = ftf_view_from(weights, 0, d);
+        ftf_fill_plane(layer, (ftf_plane)PLAIN("w_sq"), 0, 1, &last);
+    }
+    return ftf_fill_plane(layer, product_wiring(layer)->planes[0], 0, d, weights);
+}
+
+/* ---- Sums on the tile ---- */
+
+/* Dense planes for one sum, followed by a start for each unit. Release them with free(data). */
+static bool allocate_planes(const ftf_layer *layer, size_t n_planes, size_t n_features,
+                            ftf_view *planes)
+{
+    const ftf_dtype dtype = layer->stage.dtype;
+    const size_t size = layer->stage.n_outputs * ftf_item_size(dtype);
+    char *memory = malloc((n_planes * n_features + 1) * size);
+    for (size_t i = 0; memory && i <= n_planes; i++)
+        planes[i] = ftf_dense_view(memory + i * n_features * size, dtype, n_features);
+    return memory;
+}
+
+static ftf_status pack_sum(ftf_layer *layer, ftf_term term, const ftf_view *planes, size_t n_planes,
+                           size_t n_features)
+{
+    ftf_layer_sum *sum = &layer->sums[layer->n_sums++];
+    const ftf_array *bias = ftf_layer_array(layer, "bias");
+    const void *starts = NULL;
+    if (layer->n_sums == 1 && bias) {
+        starts = bias->data;
+        layer->starts_from_bias = true;
+    } else if (layer->kind->has_gaps &&
+               (term == FTF_TERM_window || term == FTF_TERM_sheared_window)) {
+        ftf_fill_gap_starts(layer, planes[n_planes].data);
+        starts = planes[n_planes].data;
+    } else if (n_features == 0) {
+        starts =
+            memset(planes[n_planes].data, 0, layer->stage.n_outputs * ftf_item_size(planes->dtype));
+    }
+    sum->term = term;
+    sum->has_starts = starts != NULL;
+    return ftf_pack_planes(layer->kernels, planes, n_planes, layer->stage.n_outputs, n_features,
+                           term == FTF_TERM_product, starts, &sum->packed);
+}
+
+static ftf_status add_sum(ftf_layer *layer, ftf_term term, size_t n_features, ftf_error *error)
+{
+    const wiring *wires = term == FTF_TERM_product ? product_wiring(layer) : &WIRINGS[term];
+    const size_t n_planes = count_planes(wires);
+    ftf_view planes[FTF_MAX_PLANES + 1];
+    if (!allocate_planes(layer, n_planes, n_features, planes))
+        return FTF_OUT_OF_MEMORY;
+    bool finite = true;
+    for (size_t i = 0; i < n_planes; i++)
+        finite &= term == FTF_TERM_product
+                      ? ftf_fill_weights(layer, planes)
+                      : ftf_fill_plane(layer, wires->planes[i], 0, n_features, &planes[i]);
+    for (size_t k = 0; wires->gradients[k]; k++)
+        layer->sums[layer->n_sums].gradient_lines[k] = ftf_first_line(layer, wires->gradients[k]);
+    ftf_status status = finite ? pack_sum(layer, term, planes, n_planes, n_features)
+                               : FTF_REFUSE(error, "b is so small that dividing by it overflows");
+    free(planes->data);
+    return status;
+}
+
+static ftf_status add_term(ftf_layer *layer, ftf_term term, ftf_error *error)
+{
+    return add_sum(layer, term, layer->stage.n_inputs, error);
+}
+
+/* The combination's planes are the given column of each. */
+static ftf_status wire_combination(ftf_layer *layer, const wiring *wires, size_t column)
+{
+    const size_t n_planes = count_planes(wires);
+    const ftf_dtype dtype = layer->stage.dtype;
+    if (!(layer->unit_planes = calloc(1 + n_planes * layer->padded_units, ftf_item_size(dtype))))
+        return FTF_OUT_OF_MEMORY;
+    for (size_t i = 0; i < n_planes; i++) {
+        const ftf_view to = ftf_dense_view(ftf_line(layer, layer->unit_planes, i), dtype, 1);
+        ftf_fill_plane(layer, wires->planes[i], column, 1, &to);
+    }
+    for (size_t k = 0; wires->gradients[k]; k++)
+        layer->unit_lines[k] = ftf_first_line(layer, wires->gradients[k]) + column;
+    return FTF_OK;
+}
+
+/* ---- Terms that read two features ---- */
+
+static ftf_status shear(ftf_layer *layer, ftf_error *error)
+{
+    const size_t d = layer->stage.n_inputs;
+    size_t *columns;
+    FTF_TRY(ftf_gather_create(d, d + 1, &columns, &layer->expansion, error));
+    for (size_t i = 0; i <= d; i++)
+        columns[i] = ftf_min(i, d - 1); /* the last feature's rotation is 0 */
+    layer->next_offset = 1;
+    return FTF_OK;
+}
+
+/* A feature for each pair j <= i, in that order. Their gradients gather after the arrays' own. */
+static ftf_status full_form(ftf_layer *layer, ftf_error *error)
+{
+    const size_t d = layer->stage.n_inputs, n_pairs = d * (d + 1) / 2;
+    const ftf_dtype dtype = layer->stage.dtype;
+    const void *t = ftf_layer_array(layer, "t")->data, *q = ftf_layer_array(layer, "Q")->data;
+    size_t *columns;
+    FTF_TRY(ftf_gather_create(d, 2 * n_pairs, &columns, &layer->expansion, error));
+    layer->next_offset = n_pairs;
+    ftf_view planes[4];
+    if (!allocate_planes(layer, 3, n_pairs, planes))
+        return FTF_OUT_OF_MEMORY;
+    for (size_t unit = 0; unit < layer->stage.n_outputs; unit++) {
+        for (size_t i = 0, pair = 0; i < d; i++) {
+            for (size_t j = 0; j <= i; j++, pair++) {
+                double mirrored = i == j ? 0 : ftf_read(q, dtype, (unit * d + j) * d + i);
+                ftf_write(ftf_row(&planes[0], unit), dtype, pair, ftf_read(t, dtype, unit * d + i));
+                ftf_write(ftf_row(&planes[1], unit), dtype, pair, ftf_read(t, dtype, unit * d + j));
+                ftf_write(ftf_row(&planes[2], unit), dtype, pair,
+                          ftf_read(q, dtype, (unit * d + i) * d + j) + mirrored);
+                columns[pair] = i;
+                columns[n_pairs + pair] = j;
+            }
+        }
+    }
+    for (size_t k = 0; k < 3; k++)
+        layer->sums[0].gradient_lines[k] = layer->n_lines + k * n_pairs;
+    layer->n_lines += 3 * n_pairs;
+    ftf_status status = pack_sum(layer, FTF_TERM_pair_product, planes, 3, n_pairs);
+    free(planes->data);
+    return status;
+}
+
+/* ---- Distances ---- */
+
+static ftf_status create_metric(ftf_layer *layer, const ftf_layer_options *options,
+                                ftf_error *error)
+{
+    const char *name = options->metric ? options->metric : "euclidean";
+    const ftf_metric_kind *kind = ftf_metric_kind_at(0);
+    for (size_t i = 1; kind && strcmp(kind->name, name) != 0; i++)
+        kind = ftf_metric_kind_at(i);
+    if (!kind)
+        return FTF_REFUSE(error, "there is no metric named '%.40s'", name);
+    FTF_TRY(ftf_metric_create(kind, layer->stage.dtype, layer->stage.n_inputs,
+                              options->metric_parameters, &layer->metric, error));
+    ftf_metric *metric = layer->metric;
+    metric->serves_layer = true;
+    if (!ftf_describe_gradient(metric, &layer->metric_gradient))
+        return FTF_REFUSE(error, "the metric %s cannot serve a layer", name);
+    if (!layer->marginalizes)
+        return FTF_OK;
+    if (metric->passes[0].term != FTF_TERM_square || metric->finishing.finish != FTF_ROOT)
+        return FTF_REFUSE(error, "missing='marginalize' needs the plain euclidean metric");
+    metric->passes[0].term = FTF_TERM_known_square;
+    metric->skips_nan = true;
+    metric->careful = NULL;
+    return FTF_OK;
+}
+
+static ftf_status add_distance(ftf_layer *layer, double sign, size_t gradient_line)
+{
+    const ftf_array *centers = &layer->arrays[0];
+    const size_t size = ftf_array_size(centers);
+    ftf_layer_sum *sum = &layer->sums[layer->n_sums++];
+    sum->gradient_lines[0] = gradient_line;
+    if (!(sum->rows = calloc(size, ftf_item_size(centers->dtype))))
+        return FTF_OUT_OF_MEMORY;
+    layer->kernels->add(sum->rows, centers->data, sign, size);
+    const ftf_view rows = ftf_dense_view(sum->rows, centers->dtype, layer->stage.n_inputs);
+    return ftf_stored_pack(layer->metric, &rows, layer->stage.n_outputs, NULL, &sum->stored);
+}
+
+static ftf_status polarized(ftf_layer *layer, ftf_error *error)
+{
+    if (layer->metric->passes[0].term == FTF_TERM_square &&
+        layer->metric->finishing.finish == FTF_ROOT) {
+        /* Euclidean, it is a fan-in layer, whose product does not cancel far out. */
+        ftf_metric_free(layer->metric);
+        layer->metric = NULL;
+        layer->combination = FTF_ITSELF;
+        return add_term(layer, FTF_TERM_product, error);
+    }
+    FTF_TRY(add_distance(layer, 1, 0));
+    layer->n_lines += layer->stage.n_inputs;
+    return add_distance(layer, -1, layer->n_lines - layer->stage.n_inputs);
+}
+
+ftf_status ftf_follow_recipe(ftf_layer *layer, const ftf_layer_options *options, ftf_error *error)
+{
+    const ftf_layer_kind *kind = layer->kind;
+    const size_t d = layer->stage.n_inputs;
+    const char *const *names = kind->unit_arrays;
+    layer->combination = kind->combination;
+    if (kind->recipe == FTF_PROJECTED)
+        FTF_TRY(wire_combination(layer, &WIRINGS[kind->term], d - 1));
+    else
+        FTF_TRY(wire_combination(
+            layer, &(wiring){{PLAIN(names[0]), PLAIN(names[1])}, {names[0], names[1]}}, 0));
+    if (ftf_takes_metric(kind))
+        FTF_TRY(create_metric(layer, options, error));
+
+    switch (kind->recipe) {
+    case FTF_FAN_IN:
+    case FTF_GAUSSIAN_RATIO: /* as a ratio of Gaussians it would be 0 / 0 far out */
+        return add_term(layer, FTF_TERM_product, error);
+    case FTF_CIRCULAR: /* the line of w_sq follows those of w */
+        FTF_TRY(ftf_circular_create(d, &layer->expansion, error));
+        return add_sum(layer, FTF_TERM_product, d + 1, error);
+    case FTF_DISTANCE:
+        return add_distance(layer, 1, 0);
+    case FTF_POLARIZED:
+        return polarized(layer, error);
+    case FTF_ONE_TERM:
+        if (ftf_layer_array(layer, "rotation"))
+            FTF_TRY(shear(layer, error));
+        return add_term(layer, kind->term, error);
+    case FTF_FULL_FORM:
+        return full_form(layer, error);
+    case FTF_MIXED:
+        FTF_TRY(add_term(layer, kind->term, error));
+        return add_term(
+            layer, ftf_layer_array(layer, "b") ? FTF_TERM_scaled_square : FTF_TERM_square, error);
+    default: /* the combination takes the last window, at k @ x */
+        FTF_TRY(add_sum(layer, kind->term, d - 1, error));
+        return add_term(layer, FTF_TERM_product, error);
+    }
+}

@@ -1,0 +1,119 @@
+"""Input transforms that let plain units draw curved borders, as functions and as network stages.
+
+All compute in the precision of their input.
+"""
+
+import math
+import operator
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from fasttf._core import engine
+from fasttf._inputs import Array, as_rows, find_non_finite
+from fasttf.stage import Stage
+
+__all__ = [
+    "CircularInput",
+    "FunctionalLink",
+    "MinkowskiSphere",
+    "circular_input",
+    "functional_link",
+    "minkowski_sphere",
+]
+
+
+def _whole_number(value: int, name: str) -> int:
+    if not 0 <= operator.index(value) <= engine.MAX_WIDTH:
+        raise ValueError(f"{name} must be 0 to {engine.MAX_WIDTH}, got {value}")
+    return operator.index(value)
+
+
+class _Transform(Stage):
+    __slots__ = ("_options",)
+    _options: dict[str, Any]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self._options)
+
+    def _recipe(self) -> "partial[Any]":
+        return partial(type(self), self.n_inputs, **self._options)
+
+    def __repr__(self) -> str:
+        options = "".join(f", {name}={value!r}" for name, value in self._options.items())
+        return f"{type(self).__name__}({self.n_inputs}{options})"
+
+
+class FunctionalLink(_Transform):
+    """The stage for `functional_link`."""
+
+    __slots__ = ()
+
+    def __init__(
+        self, n_inputs: int, degree: int = 2, harmonics: int = 0, outputs: Iterable[str] = ()
+    ) -> None:
+        names = (outputs,) if isinstance(outputs, str) else tuple(outputs)
+        counts = {"n_inputs": n_inputs, "degree": degree, "harmonics": harmonics}
+        n_inputs, degree, harmonics = (_whole_number(n, name) for name, n in counts.items())
+        self._build_link(n_inputs, degree, harmonics, names)
+        self._options = {"degree": degree, "harmonics": harmonics, "outputs": names}
+
+
+class CircularInput(_Transform):
+    """The stage for `circular_input`."""
+
+    __slots__ = ()
+
+    def __init__(self, n_inputs: int) -> None:
+        self._build_circular(_whole_number(n_inputs, "n_inputs"))
+        self._options = {}
+
+
+class MinkowskiSphere(_Transform):
+    """The stage for `minkowski_sphere`."""
+
+    __slots__ = ()
+
+    def __init__(self, n_inputs: int, p: float = 2, radius: float = 1) -> None:
+        self._build_sphere(_whole_number(n_inputs, "n_inputs"), p, radius)
+        self._options = {"p": float(p), "radius": float(radius)}
+
+    @classmethod
+    def fit(cls, X: Any, p: float = 2) -> "MinkowskiSphere":
+        """The sphere whose radius is the largest p-norm of a row of X, or 1 if that is 0."""
+        rows = as_rows(X, "X")
+        radius = engine.largest_norm(rows, p)
+        if not math.isfinite(radius):
+            problem = find_non_finite(rows, "X", None) or "a row's norm overflows"
+            raise ValueError(f"fitting the radius needs finite data, but {problem}")
+        return cls(rows.shape[1], p, radius or 1)
+
+
+def functional_link(
+    X: Any, degree: int = 2, harmonics: int = 0, outputs: Iterable[str] = ()
+) -> Array:
+    """All monomials of degree 1 to `degree`, in the order of scikit-learn's PolynomialFeatures.
+
+    Then come `sin(k * pi * X)` and `cos(k * pi * X)` for k = 1 to `harmonics`, and a block for each
+    output function named in `outputs`, at its defaults.
+    """
+    rows = as_rows(X, "X")
+    return FunctionalLink(rows.shape[1], degree, harmonics, outputs)(rows)
+
+
+def circular_input(X: Any) -> Array:
+    """X, and then each row's `sum(x^2)`."""
+    rows = as_rows(X, "X")
+    return CircularInput(rows.shape[1])(rows)
+
+
+def minkowski_sphere(X: Any, p: float = 2, radius: float | None = None) -> Array:
+    """`x / R`, and then the column that gives the row a p-norm of 1.
+
+    R is `radius`, or the row's own norm if that is more. By default the radius is fitted to X.
+    """
+    rows = as_rows(X, "X")
+    if radius is None:
+        return MinkowskiSphere.fit(rows, p)(rows)
+    return MinkowskiSphere(rows.shape[1], p, radius)(rows)
