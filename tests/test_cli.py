@@ -9,15 +9,23 @@ import pytest
 
 import fasttf
 from fasttf._catalogue import OUTPUTS
-from fasttf.benchmarks import distances, exact
+from fasttf.benchmarks import distances, exact, layers
 from fasttf.cli import main
 from tests import reference
 from tests.helpers import run_python
 
 
+@pytest.fixture(autouse=True)
+def _narrow_terminal(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+
+
 def test_list_names_everything(capsys):
     assert main(["list"]) == 0
-    words = set(capsys.readouterr().out.split())
+    text = capsys.readouterr().out
+    assert "…" not in text
+    words = set(text.split())
+    assert words >= {name for kind in fasttf.catalogue() for name in kind.arrays}
     assert words >= {kind.name for kind in fasttf.catalogue()} | set(OUTPUTS)
 
 
@@ -103,3 +111,18 @@ def test_bench_distances(has_scipy, tmp_path, capsys, monkeypatch):
     compared = [record for record in records if record["speedup_over_scipy"]]
     assert bool(compared) == has_scipy
     assert all(record["worst_relative_difference"] < 1e-5 for record in compared)
+
+
+def test_bench_layers(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(layers, "SHAPES", [(16, 128, 6), (128, 16, 3)])
+    report, picture = tmp_path / "r.json", tmp_path / "r.svg"
+    assert main(["bench", "layers", "--json", str(report), "--plot", str(picture)]) == 0
+    text, names = capsys.readouterr().out, {kind.name for kind in fasttf.catalogue()}
+    assert "…" not in text
+    assert set(text.split()) >= names
+    assert "<svg" in picture.read_text()
+    records = json.loads(report.read_text())["layers"]
+    assert {(r["layer"], r["features"]) for r in records} == set(
+        itertools.product(names, (16, 128))
+    )
+    assert all(r["forward_seconds"] > 0 and r["backward_seconds"] > 0 for r in records)

@@ -1,15 +1,13 @@
-"""Layers against the golden values and NumPy."""
+"""What every layer shares, tried on fan-in layers. tests/layers has each kind's arithmetic."""
 
 import pickle
 
 import numpy as np
 import pytest
-import scipy.special
 
 import fasttf
 from fasttf import Layer
-from tests import reference
-from tests.helpers import GOLDEN, assert_same_bits, golden_cases, random_layer
+from tests.helpers import GOLDEN, assert_same_bits, random_layer
 
 pytestmark = pytest.mark.usefixtures("isa")
 KINDS = {kind.name: kind for kind in fasttf.catalogue()}
@@ -22,40 +20,7 @@ def test_catalogue_has_the_fan_in_layers_of_the_papers():
     assert (ratio.equation, ratio.parameter_count, ratio.reach) == ("84", "2d", "NL")
     assert dict(ratio.arrays) == {"t": None, "b": 1}
     assert dict(KINDS["semilinear"].options) == {"theta1": -1, "theta2": 1}
-    assert [name for name, kind in KINDS.items() if kind.symmetry == "S"] == [
-        "value_unit",
-        "lorentzian",
-    ]
-
-
-@pytest.mark.parametrize("name", [name for name in KINDS if name != "exp"])
-def test_golden(name):
-    for (X,), values, expected in golden_cases("layers", name):
-        result = Layer.from_params(name, **values)(X)
-        np.testing.assert_allclose(result, expected, rtol=1e-10, atol=1e-12)
-
-
-def plain_formula(layer, X):
-    kind, params, X = KINDS[layer.name], layer.params, X.astype(float)
-    if layer.name == "gaussian_ratio":
-        t, b = params["t"].astype(float), params["b"].astype(float)
-        near, far = (np.exp(-(((X[:, None] - c) / b) ** 2).sum(axis=2)) for c in (t, -t))
-        return near / (near + far)
-    activation = X @ params["w"].T.astype(float) + params["bias"]
-    if layer.name == "softmax":
-        return scipy.special.softmax(activation, axis=1)
-    return reference.formulas(reference.FLOAT64)[kind.output][0](activation, **layer.options)
-
-
-@pytest.mark.parametrize("name", KINDS)
-def test_every_kind_matches_its_formula(name, dtype, rng):
-    layer, X = Layer(name, 9, 21, 0, dtype), rng.normal(size=(53, 9)).astype(dtype)
-    X[7, 3] = np.nan
-    result, fine = layer(X), np.arange(53) != 7
-    assert result.dtype == dtype
-    assert np.isnan(result[7]).all()
-    tolerance = 30 * np.finfo(dtype).eps
-    np.testing.assert_allclose(result[fine], plain_formula(layer, X[fine]), tolerance, tolerance)
+    assert {name for name in fan_in if KINDS[name].symmetry == "S"} == {"value_unit", "lorentzian"}
 
 
 @pytest.mark.parametrize("n_inputs", [1, 2, 7, 16, 17, 63, 255, 256, 257, 513])
@@ -131,7 +96,7 @@ W = np.ones((2, 3))
         ("sigmoid", {"w": W}, r"no layer named 'sigmoid'.*logistic"),
         ("tanh", {}, "needs w"),
         ("tanh", {"w": [1, 2]}, "needs w, a 2-D array"),
-        ("tanh", {"w": np.ones((2, 2, 2))}, "w has too many dimensions"),
+        ("tanh", {"w": np.ones((2, 2, 2))}, "needs w, a 2-D array"),
         ("tanh", {"w": np.ones((0, 3))}, r"w must have 1 to \d+ rows"),
         ("tanh", {"w": W * np.nan}, "w must be finite"),
         ("tanh", {"w": W, "bias": [1, 2, 3]}, r"bias must .* shape \(2,\), got \(3,\)"),

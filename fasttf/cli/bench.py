@@ -8,12 +8,20 @@ from pathlib import Path
 from rich.console import Console
 
 from fasttf._extras import require
-from fasttf.benchmarks import distance_tables, distances, sigmoid_tables, sigmoids
+from fasttf.benchmarks import (
+    distance_tables,
+    distances,
+    layer_tables,
+    layers,
+    sigmoid_tables,
+    sigmoids,
+)
 
 # How to measure, how to show, and the module that draws, which alone needs matplotlib.
 _SUITES = {
     "sigmoids": (sigmoids.measure, sigmoid_tables.show, "fasttf.benchmarks.sigmoid_figure"),
     "distances": (distances.measure, distance_tables.show, "fasttf.benchmarks.distance_figure"),
+    "layers": (layers.measure, layer_tables.show, "fasttf.benchmarks.layer_figure"),
 }
 
 

@@ -8,7 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from fasttf._catalogue import OUTPUTS, catalogue
+from fasttf._catalogue import OUTPUTS, LayerKind, catalogue
 
 
 def _table(title: str, *headers: str) -> Table:
@@ -23,16 +23,24 @@ def _defaults(parameters: Mapping[str, Any]) -> str:
     )
 
 
-def run(_: Namespace, console: Console) -> None:
-    layers = _table("Layers", "Name", "Family", "Eq", "Arrays", "Count", "Reach", "Sep", "Sym")
-    for kind in catalogue():
+def _family_table(family: str, kinds: list[LayerKind]) -> Table:
+    headers = "Name", "Eq", "Arrays", "Count", "Reach", "Sep", "Sym"
+    table = _table(f"{family.capitalize()} layers", *headers)
+    for kind in kinds:
+        arrays = [f"[{name}]" if name in kind.optional_arrays else name for name in kind.arrays]
         taxonomy = kind.parameter_count, kind.reach, kind.separable, kind.symmetry
-        layers.add_row(kind.name, kind.family, kind.equation, _defaults(kind.arrays), *taxonomy)
-    console.print(layers)
+        table.add_row(kind.name, kind.equation, " ".join(arrays), *taxonomy)
+    return table
+
+
+def run(_: Namespace, console: Console) -> None:
+    kinds = catalogue()
+    for family in dict.fromkeys(kind.family for kind in kinds):
+        console.print(_family_table(family, [kind for kind in kinds if kind.family == family]))
     console.print(
-        "Count: parameters per unit, for d inputs. Reach: L local, NL not. Sep: separable. "
-        "Sym: S symmetric, A antisymmetric, N neither. Eq: in Duch & Jankowski's survey, or in "
-        "McCaughan, Medler & Dawson (MMD).\n"
+        "Arrays in brackets are optional. Count: parameters per unit, for d inputs. Reach: L "
+        "local, NL not. Sep: separable. Sym: S symmetric, A antisymmetric, N neither. Eq: in Duch "
+        "& Jankowski's survey, or in McCaughan, Medler & Dawson (MMD).\n"
     )
     functions = _table("Output functions", "Name", "Eq", "Parameters", "Value")
     for output in OUTPUTS.values():

@@ -1,0 +1,116 @@
+"""Any layer as a PyTorch module, computed by fasttf's forward and backward passes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+import fasttf
+from fasttf._extras import require
+from fasttf._inputs import Array
+
+require("torch", "torch")
+
+import torch  # noqa: E402
+
+__all__ = ["Layer"]
+
+_UNTRAINED_ARRAYS = ("direction",)
+
+
+def _as_array(tensor: torch.Tensor, name: str) -> Array:
+    if tensor.device.type != "cpu":
+        raise ValueError(f"fasttf runs on the CPU, but {name} is on {tensor.device}; use .cpu()")
+    if tensor.dtype not in (torch.float32, torch.float64):
+        raise TypeError(f"{name} must be float32 or float64, got {tensor.dtype}")
+    return tensor.numpy(force=True)
+
+
+class _Pass(torch.autograd.Function):
+    """The layer has its own copy of the arrays. They are inputs so as to be given gradients."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, layer: fasttf.Layer, X: torch.Tensor, *arrays: torch.Tensor
+    ) -> torch.Tensor:
+        ctx.layer = layer
+        ctx.save_for_backward(X)
+        return torch.from_numpy(layer(_as_array(X, "X")))
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, dY: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        (X,) = ctx.saved_tensors
+        dX, grads = ctx.layer.backward(_as_array(X, "X"), _as_array(dY, "the gradient"))
+        gradients = None, dX, *map(grads.get, ctx.layer.params)
+        return tuple(None if array is None else torch.from_numpy(array) for array in gradients)
+
+
+class Layer(torch.nn.Module):
+    """`fasttf.Layer` as a module from (..., n_inputs) to (..., n_units), differentiable once.
+
+    Each trainable array is a parameter under its own name, and `direction` is a buffer.
+    """
+
+    _layer: fasttf.Layer
+
+    def __init__(
+        self,
+        name: str,
+        n_inputs: int,
+        n_units: int,
+        seed: int | np.random.Generator | None = None,
+        dtype: DTypeLike | torch.dtype = "float64",
+        **options: Any,
+    ) -> None:
+        if isinstance(dtype, torch.dtype):
+            dtype = str(dtype).removeprefix("torch.")
+        self._adopt(fasttf.Layer(name, n_inputs, n_units, seed, dtype, **options))
+
+    @classmethod
+    def from_layer(cls, layer: fasttf.Layer) -> "Layer":
+        """A module that starts from copies of the layer's arrays."""
+        if not isinstance(layer, fasttf.Layer):
+            raise TypeError(f"layer must be a fasttf.Layer, got a {type(layer).__name__}")
+        module = cls.__new__(cls)
+        module._adopt(layer)
+        return module
+
+    def _adopt(self, layer: fasttf.Layer) -> None:
+        super().__init__()
+        self._layer = layer
+        for name, array in layer.params.items():
+            if name in _UNTRAINED_ARRAYS:
+                self.register_buffer(name, torch.tensor(array))
+            else:
+                self.register_parameter(name, torch.nn.Parameter(torch.tensor(array)))
+
+    def _tensors(self) -> dict[str, torch.Tensor]:
+        return {name: getattr(self, name) for name in self._layer.params}
+
+    def _layer_holding(self, tensors: dict[str, torch.Tensor]) -> fasttf.Layer:
+        layer = self._layer
+        arrays = {name: _as_array(tensor, name) for name, tensor in tensors.items()}
+        # By value, because a write through .data or NumPy leaves a tensor's version as it was.
+        if not all(
+            arrays[name].dtype == held.dtype and np.array_equal(arrays[name], held)
+            for name, held in layer.params.items()
+        ):
+            layer = self._layer = fasttf.Layer.from_params(layer.name, **arrays, **layer.options)
+        return layer
+
+    def to_layer(self) -> fasttf.Layer:
+        """An immutable layer with the parameters' present values."""
+        return self._layer_holding(self._tensors())
+
+    def forward(self, X: torch.Tensor) -> torch.Tensor:
+        tensors = self._tensors()
+        layer = self._layer_holding(tensors)
+        if X.shape[-1:] != (layer.n_inputs,):
+            raise ValueError(f"X must have shape (..., {layer.n_inputs}), got {tuple(X.shape)}")
+        rows = X.reshape(-1, layer.n_inputs)
+        Y: torch.Tensor = _Pass.apply(layer, rows, *tensors.values())  # type: ignore[no-untyped-call]
+        return Y.reshape(*X.shape[:-1], layer.n_units)
+
+    def extra_repr(self) -> str:
+        return f"{self._layer.name!r}, {self._layer.n_inputs}, {self._layer.n_units}"
