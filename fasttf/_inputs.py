@@ -60,11 +60,34 @@ def column_names(X: Any) -> list[Any] | None:
     return None if columns is None else list(columns)
 
 
+def _declared_type(column: Any) -> str:
+    is_arrow = type(column).__module__.startswith("pyarrow")
+    return str(column.type if is_arrow else column.dtype).lower()
+
+
+def is_categorical(column: Any) -> bool:
+    """Whether a table's column is declared to hold categories, whatever their values are."""
+    return _declared_type(column).startswith(("categor", "dictionary", "enum"))
+
+
+def _arrow_values(column: Any) -> Array:
+    """A Polars or PyArrow column."""
+    if hasattr(column, "type") and is_categorical(column):
+        column = column.cast(column.type.value_type)  # or a null would become some category
+    values = np.asarray(column)
+    if values.dtype.kind != "f" or "int" not in _declared_type(column):
+        return values
+    # Integers with nulls arrive as floats, which may be narrow or may have merged large ones.
+    if np.fmax.reduce(abs(values), initial=0) < 2**53:
+        return values.astype(FLOAT64, copy=False)
+    return np.array(column.to_pylist() if hasattr(column, "type") else column.to_list(), object)
+
+
 def table_columns(X: Any) -> list[Any]:
     """A table's columns, as Series or as arrays."""
     if is_pandas(X):
         return [column for _, column in X.items()]
-    return [np.asarray(X[name]) for name in column_names(X) or ()]
+    return [_arrow_values(X[name]) for name in column_names(X) or ()]
 
 
 def _missing_types() -> set[type]:
@@ -208,7 +231,11 @@ def column_order(
 
 def check_two_dimensional(rows: Array, name: str) -> None:
     if rows.ndim != 2:
-        hint = "; for a single row, reshape it to (1, -1)" if rows.ndim == 1 else ""
+        hint = (
+            "; for a single row, reshape it to (1, -1) or take table.iloc[[i]]"
+            if rows.ndim == 1
+            else ""
+        )
         raise ValueError(f"{name} must be 2-D (n_rows, n_columns), got shape {rows.shape}{hint}")
 
 

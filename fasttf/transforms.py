@@ -38,7 +38,8 @@ class _Transform(Stage):
         return dict(self._options)
 
     def _recipe(self) -> "partial[Any]":
-        return partial(type(self), self.n_inputs, **self._options)
+        constructor: Any = type(self)
+        return partial(constructor, self.n_inputs, **self._options)
 
     def __repr__(self) -> str:
         options = "".join(f", {name}={value!r}" for name, value in self._options.items())

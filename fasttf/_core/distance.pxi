@@ -164,7 +164,9 @@ cdef class Stored:
         for query in range(shape[0]):
             if nearest.indices[query * k + k - 1] == FTF_NO_NEIGHBOR:
                 raise ValueError(f"query {query} has fewer than {k} neighbours, because its other "
-                                 "distances are NaN: the metric is undefined for those rows")
+                                 "distances are NaN, as for a zero or constant row under a cosine "
+                                 "metric, a constant column under seuclidean, or rows with no "
+                                 "column in common under gower")
         return distances, indices
 
 

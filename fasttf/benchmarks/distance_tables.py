@@ -17,7 +17,8 @@ def show(results: dict[str, Any], console: Console) -> None:
     has_peer = any(record["speedup_over_scipy"] for record in records)
     console.print(
         f"{machine['cpu']}, {machine['isa']} kernels, one thread. Median ns for each pair in a "
-        f"cdist of {N_ROWS:,} x {N_ROWS:,} rows of d features, or of fewer where a call would be slow. "
+        f"cdist of {N_ROWS:,} x {N_ROWS:,} rows of d features, or of fewer where a call would be "
+        "slow. "
         + (
             "Beside it is the speed-up over SciPy, which always computes in float64, and last the "
             "worst difference from SciPy as a share of the largest distance.\n"

@@ -8,6 +8,8 @@ import numpy as np
 from fasttf._inputs import Array
 from fasttf.distance._table import MISSING, Table, factorize
 
+_SPREADS = 1e-300, 1e300
+
 
 class Classes:
     """The training rows' labels."""
@@ -26,17 +28,21 @@ class Classes:
 class Continuous:
     """Kept as it is, so that differences are exact; `weight` scales them."""
 
-    def __init__(self, position: int, values: Array, by_deviation: bool) -> None:
+    def __init__(self, position: int, values: Array, metric: str) -> None:
         self.position, self.weight = position, 0.0
         known = values[~np.isnan(values)]
+        # An empty column has no type to hold later rows to, and only vdm reads its values.
+        self.is_ignored = not len(known) and metric != "vdm"
         if len(known) and known.max() > known.min():
-            spread = known.max() - known.min()
-            if by_deviation:
+            spread = float(known.max()) - float(known.min())
+            if not _SPREADS[0] < spread < _SPREADS[1]:
+                raise ValueError(f"column {position} spans {spread:g}, beyond 1e-300 to 1e300")
+            if metric == "hvdm":
                 spread *= 4 * np.std((known - known.min()) / spread)
             self.weight = 1 / spread
 
     def encode(self, table: Table, unseen: dict[Any, int]) -> Array:
-        return table.numbers(self.position)
+        return (table.presence if self.is_ignored else table.numbers)(self.position)
 
 
 def _is_text(values: Sequence[Any]) -> set[bool]:
@@ -119,4 +125,5 @@ class Binned:
         return np.where(np.isnan(values), self.n_bins + 2, places)
 
     def encode(self, table: Table, unseen: dict[Any, int]) -> Array:
-        return self._entries(table.numbers(self.position), self.blends)
+        read = table.presence if self.high < self.low else table.numbers  # empty at fitting
+        return self._entries(read(self.position), self.blends)

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from fasttf._core import engine
-from fasttf._inputs import Array, as_parameters, as_rows, column_names, find_non_finite
+from fasttf._inputs import (
+    Array,
+    as_dense_floats,
+    as_parameters,
+    as_rows,
+    column_names,
+    find_non_finite,
+    is_pandas,
+)
 from fasttf.distance._defaults import DEFAULTS
 
 _ROWS = {row["name"]: row for row in engine.metric_rows()}
@@ -23,13 +31,18 @@ class NamedGeometry:
 
     def __init__(self, metric: Any, parameters: dict[str, Any]) -> None:
         if not isinstance(metric, str) or metric.lower() not in _NAMES:
-            problem = "a callable cannot be vectorised" if callable(metric) else "it is unknown"
+            problem = (
+                "a callable cannot be vectorised"
+                if callable(metric)
+                else "it is not a named metric"
+            )
             raise ValueError(
-                f"cannot use the metric {metric!r}: {problem}. Choose a fitted "
-                f"HeterogeneousMetric or one of {', '.join(METRIC_NAMES)}"
+                f"cannot use the metric {metric!r}: {problem}. For a mixed table, as with gower, "
+                f"pass HeterogeneousMetric(name).fit(X, y). The names are {', '.join(METRIC_NAMES)}"
             )
         self.name = _NAMES[metric.lower()]
         self.parameters = as_parameters(self.name, parameters, _OPTIONAL[self.name])
+        self._labelled = {key: value for key, value in parameters.items() if is_pandas(value)}
         self._first: tuple[str, int] | None = None
         self._columns: tuple[Any, ...] | None = None
 
@@ -38,6 +51,7 @@ class NamedGeometry:
         if self._first is None:
             self._first = name, rows.shape[1]
             self._columns = tuple(column_names(X) or ()) or None
+            self._align_parameters()
         elif rows.shape[1] != self._first[1]:
             first_name, width = self._first
             raise ValueError(
@@ -47,6 +61,13 @@ class NamedGeometry:
         if self.name == "chisquare" and np.fmin.reduce(rows, axis=None, initial=0) < 0:
             raise ValueError(f"chisquare takes no negative values, but {name} holds some")
         return rows
+
+    def _align_parameters(self) -> None:
+        """A Series or DataFrame whose labels are the columns' names goes by them."""
+        for key, value in self._labelled.items():
+            if self._columns and all(set(axis) == set(self._columns) for axis in value.axes):
+                aligned = value.loc[(list(self._columns),) * value.ndim]
+                self.parameters[key] = as_dense_floats(aligned, key)
 
     def check_searchable(self, rows: Array, name: str) -> None:
         problem = find_non_finite(rows, name, self._columns)

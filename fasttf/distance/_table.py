@@ -31,17 +31,10 @@ def factorize(column: Any) -> tuple[list[Any], Array]:
 
 
 def _holds_categories(column: Any) -> bool:
-    if column.dtype.kind == "b" or str(column.dtype) == "category":
+    if column.dtype.kind in "bUST" or _inputs.is_categorical(column) or "str" in str(column.dtype):
         return True
-    if column.dtype.kind not in "OUST":
-        return False
-    if column.dtype != object:
-        return True
-    return any(
-        isinstance(value, (bool, np.bool_))
-        or not (_inputs.is_real_type(type(value)) or _inputs.is_missing(value))
-        for value in column
-    )
+    is_object = column.dtype.kind == "O"
+    return is_object and any(isinstance(value, (str, bytes, bool, np.bool_)) for value in column)
 
 
 class Table:
@@ -49,6 +42,7 @@ class Table:
         self.name = name
         self.labels = _inputs.column_names(X)
         self.array: Array | None = None
+        self._source = X
         if self.labels is None:
             # As objects, or NumPy would turn the numbers beside a string into text.
             _inputs.refuse_masked_or_sparse(X, name)
@@ -66,11 +60,13 @@ class Table:
         return f"column {self.labels[position] if self.labels else position!r} of {self.name}"
 
     def _position_of(self, column: Any) -> int:
-        if isinstance(column, numbers.Integral):
-            if -len(self.columns) <= int(column) < len(self.columns):
-                return int(column) % len(self.columns)
-        elif self.labels and column in self.labels:
+        """By label as pandas would take it, so by position only where no label is an integer."""
+        if self.labels and column in self.labels:
             return self.labels.index(column)
+        numbered = any(isinstance(label, numbers.Integral) for label in self.labels or ())
+        width = len(self.columns)
+        if isinstance(column, numbers.Integral) and not numbered and -width <= int(column) < width:
+            return int(column) % width
         raise ValueError(f"nominal names {column!r}, which is not a column of {self.name}")
 
     def nominal_positions(self, nominal: Sequence[Any] | None) -> set[int]:
@@ -87,7 +83,14 @@ class Table:
             positions.update(
                 i for i, column in enumerate(self.columns) if _holds_categories(column)
             )
+        if self.labels and not _inputs.is_pandas(self._source):
+            declared = (self._source[label] for label in self.labels)
+            positions.update(i for i, c in enumerate(declared) if _inputs.is_categorical(c))
         return positions
+
+    def presence(self, position: int) -> Array:
+        """0 for a known value of any type, and NaN for a missing one."""
+        return np.where(factorize(self.columns[position])[1] == MISSING, np.nan, 0)
 
     def precision(self, continuous: Iterable[int]) -> np.dtype[Any]:
         if self.array is not None:

@@ -122,7 +122,7 @@ class HeterogeneousMetric:
                 fitted.tabled.append(Binned(position, table, classes, n_bins, self.name == "ivdm"))
             else:
                 values = table.numbers(position)
-                fitted.continuous.append(Continuous(position, values, self.name == "hvdm"))
+                fitted.continuous.append(Continuous(position, values, self.name))
         self._fitted = fitted
         return self
 

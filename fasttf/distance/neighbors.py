@@ -1,6 +1,7 @@
 """Exact nearest neighbours."""
 
-import operator
+import copy
+import numbers
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,9 @@ def _check_k(k: int, n_queries: int, n_stored: int, exclude_self: bool) -> None:
             "exclude_self needs the stored rows themselves as queries, "
             f"got {n_queries} queries for {n_stored} stored rows"
         )
-    if operator.index(k) < 1:
+    if not isinstance(k, numbers.Integral):
+        raise TypeError(f"k must be a whole number, got {k!r}")
+    if k < 1:
         raise ValueError(f"k must be at least 1, got {k}")
     if k > n_stored - exclude_self:
         others = " other than the query" if exclude_self else ""
@@ -46,8 +49,8 @@ def kneighbors(
     is never formed. With `exclude_self`, query i is stored row i and is not its own neighbour.
     """
     geometry = geometry_of(metric, parameters)
-    rows = _read(geometry, stored, "stored")
-    asked = rows if queries is stored else _read(geometry, queries, "queries")
+    asked = _read(geometry, queries, "queries")
+    rows = asked if stored is queries else _read(geometry, stored, "stored")
     _check_k(k, len(asked), len(rows), bool(exclude_self))
     geometry.settle([asked, rows])
     kernel = geometry.metric(precision_of(asked.dtype, rows.dtype))
@@ -62,7 +65,7 @@ class Index:
     """
 
     def __init__(self, stored: Any, metric: Any = "euclidean", **parameters: Any) -> None:
-        owned = {key: np.array(v) if np.ndim(v) else v for key, v in parameters.items()}
+        owned = {key: copy.deepcopy(value) for key, value in parameters.items()}
         self._geometry = geometry_of(metric, owned)
         self._rows = _read(self._geometry, stored, "stored").copy()
         if not len(self._rows):

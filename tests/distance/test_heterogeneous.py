@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import fasttf
@@ -143,8 +144,27 @@ def test_data_frames_as_they_come(name):
         colour=FRAME["colour"].astype("category"),
     )
     records = FRAME.astype(object).where(FRAME.notna(), None).to_dict("list")
-    for table in (FRAME, reordered, FRAME.to_numpy(), pl.DataFrame(records)):
+    for table in (FRAME, reordered, FRAME.to_numpy(), pl.DataFrame(records), pa.table(FRAME)):
         assert_same_bits(pdist(table, pickle.loads(pickle.dumps(metric))), expected)
+
+
+def test_kinds_come_from_the_declared_types():
+    assert HeterogeneousMetric("heom").fit(pa.table(FRAME)).nominal_ == (1, 2, 3)
+    prices = pd.DataFrame({"p": pd.array([1, 2], pd.ArrowDtype(pa.decimal128(5, 2)))})
+    assert HeterogeneousMetric("heom").fit(prices).nominal_ == ()
+    ids = pl.DataFrame({"id": [2**60, 2**60 + 1, None]})
+    assert pdist(ids, HeterogeneousMetric("heom", ["id"]).fit(ids)).tolist() == [1, 1, 1]
+
+
+def test_integer_labels_are_names():
+    table = pd.DataFrame(CODED, columns=range(1, 7))
+    assert HeterogeneousMetric("heom", [1, 6]).fit(table).nominal_ == (0, 5)
+
+
+@pytest.mark.parametrize("name", ["heom", "gower", "hvdm", "dvdm", "ivdm"])
+def test_a_column_that_was_empty_may_hold_text_later(name):
+    metric = HeterogeneousMetric(name).fit(pd.DataFrame({"a": [np.nan] * 2}), [0, 1])
+    assert pdist(pd.DataFrame({"a": ["x", "y"]}), metric) == 0
 
 
 def test_nominal_as_a_mask_or_from_the_end():

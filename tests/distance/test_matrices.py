@@ -98,7 +98,7 @@ X = np.arange(12.0).reshape(4, 3) ** 2
     [
         (lambda: cdist(X, X[:, :2]), "same number of columns, got 3 and 2"),
         (lambda: cdist(X[0], X), "XA must be 2-D"),
-        (lambda: cdist(X, X, "manhattan"), "unknown.*cityblock"),
+        (lambda: cdist(X, X, "manhattan"), "not a named metric.*cityblock"),
         (lambda: pdist(X, max), "callable.*euclidean"),
         (lambda: pdist(X, "minkowski", p=0), "p must be positive"),
         (lambda: pdist(X, "minkowski", p=np.nan), "p must be positive"),

@@ -144,6 +144,12 @@ def test_many_equal_rows_do_not_hide_tiny_ones(p, dtype):
         assert_as_promised(cdist(X, X, "minkowski", p=p), expected.astype(float), "minkowski")
 
 
+@pytest.mark.parametrize("name", ["cosine", "correlation"])
+def test_long_equal_rows_are_exactly_zero_apart(name, dtype, rng):
+    X = ((rng.random((200, 784)) < 0.7) * 0.3).astype(dtype)
+    assert not cdist(X, X.copy(), name).diagonal().any()
+
+
 def test_cosine_stays_in_range(dtype, rng):
     X = (rng.normal(size=50) * rng.normal(size=(200, 1))).astype(dtype)
     distances = pdist(X, "cosine")

@@ -4,6 +4,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.neighbors import NearestNeighbors
 
@@ -52,6 +53,17 @@ def test_random_shapes_with_self_excluded(dtype, rng):
         np.fill_diagonal(matrix, np.inf)
         assert_sorts(kneighbors(X, X, k, exclude_self=True), matrix)
         assert_sorts(Index(X).kneighbors(X, k, exclude_self=True), matrix)
+
+
+def test_weights_meet_the_same_columns_as_in_cdist():
+    queries, stored = pd.DataFrame({"a": [0], "b": [0]}), pd.DataFrame({"b": [0, 2], "a": [1, 0]})
+    for w in ([100, 1], pd.Series({"b": 1, "a": 100})):
+        assert_sorts(kneighbors(queries, stored, 2, w=w), np.array([[10.0, 2]]))
+
+
+def test_an_overflow_in_an_ignored_column_hides_no_neighbour():
+    queries, stored = np.float32([[3e38, 0]]), np.float32([[-3e38, 1], [0, 5]])
+    assert_sorts(kneighbors(queries, stored, 1, w=[0, 1]), np.float32([[1, 5]]))
 
 
 def test_small_cases():

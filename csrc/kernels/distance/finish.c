@@ -139,8 +139,8 @@ INLINE vec finish_vector(ftf_finish finish, const ftf_finish_job *job, const ftf
 
     mask trusted = v_less_equal(v_splat(job->least_trusted), last) &
                    v_less_equal(last, v_splat(job->most_trusted));
-    if (finish == FTF_COSINE)
-        trusted = v_equal(distances, distances);
+    if (finish == FTF_COSINE) /* long sums can leave equal rows a little further apart */
+        trusted = v_equal(distances, v_splat(0)) | v_less(v_splat(64 * REAL_EPSILON), distances);
     if (finish == FTF_RATIO)
         trusted &= v_less_equal(first, v_splat(job->most_trusted));
     if (is_form)

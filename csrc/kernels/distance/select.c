@@ -157,13 +157,16 @@ static void offer_candidates(const selection *s, const candidates *found, size_t
     }
 }
 
+/* NaN counts as within, since redoing its pair may mend it. */
 INLINE uint64_t lanes_within(const real *values, size_t count, vec bound)
 {
     uint64_t lanes = 0;
     UNROLLED
     for (size_t i = 0; i < GROUP; i += LANES)
         if (i < count)
-            lanes |= (uint64_t)v_mask_bits(v_less_equal(v_load(values + i), bound)) << i;
+            lanes |=
+                (uint64_t)(v_mask_bits(v_less(bound, v_load(values + i))) ^ ((1u << LANES) - 1))
+                << i;
     return count < GROUP ? lanes & (((uint64_t)1 << count) - 1) : lanes;
 }
 
