@@ -13,15 +13,16 @@ typedef struct {
     vec x, cotangent, result;
 } site;
 
-/* What a site adds to the cotangents of x and its partner, and to each gradient. */
+/* What a site adds to the cotangents of x and its partner, and to each gradient. A light term
+ * leaves a common factor in `scale`, which then costs nothing: the additions become FMAs. */
 typedef struct {
-    vec x, next, gradients[FTF_MAX_GRADIENTS];
+    vec x, next, gradients[FTF_MAX_GRADIENTS], scale;
 } shares;
 
 typedef struct {
     size_t n_planes, n_gradients;
     size_t width; /* vectors of units at a time; divides TILE_VECTORS */
-    bool paired;
+    bool paired, scaled;
     bool spends_cotangent; /* `share` changes it for the features that follow */
     shares (*share)(site *at, const operands *with);
     /* For a product that may hold zeros. Its cotangent becomes that times the product of all
@@ -36,7 +37,14 @@ INLINE vec other_factors(const site *at, vec factor)
     return at->cotangent * v_select(v_equal(factor, at->result), v_splat(1), at->result / factor);
 }
 
-#define FEATURES_AT_ONCE (FTF_GRADIENT_SCRATCH / 2 / 64)
+INLINE vec add_share(const derivative *t, vec total, vec share, vec scale)
+{
+    return t->scaled ? v_fma(share, scale, total) : total + share;
+}
+
+#define FEATURES_AT_ONCE 4
+
+_Static_assert(FEATURES_AT_ONCE * 2 * (sizeof(vec) + sizeof(real)) <= FTF_GRADIENT_SCRATCH, "room");
 
 INLINE real *at_unit(const ftf_view *view, size_t row, size_t unit)
 {
@@ -84,13 +92,15 @@ INLINE void set_smallest_aside(const derivative *t, const ftf_gradient_job *job,
     }
 }
 
-/* `dx` has a vector for each row, and as many again for the partners. */
+/* `x` has a value for each row and `dx` a vector, and both as many again for the partners. */
 INLINE void share_feature(const derivative *t, const ftf_gradient_job *job, size_t n_vectors,
-                          bool is_partial, size_t unit, size_t feature, vec *dx)
+                          bool is_partial, size_t unit, size_t feature, const real *x, vec *dx)
 {
     static const real lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const ftf_view x = *job->x, cotangents = *job->cotangents, results = *job->results;
-    const size_t n_rows = job->n_rows, n_units = job->packed->n_units, next = job->next_offset;
+    const size_t n_rows = job->n_rows, n_units = job->packed->n_units;
+    const ptrdiff_t stride = job->cotangents->row_stride / (ptrdiff_t)sizeof(real);
+    real *cotangents = at_unit(job->cotangents, 0, unit);
+    const real *results = at_unit(job->results, 0, unit);
     const bool skips_nan = job->skips_nan;
     const mask real_units = v_less(v_load(lane_numbers), v_splat((real)(int)(n_units - unit)));
     operands with[TILE_VECTORS];
@@ -103,30 +113,29 @@ INLINE void share_feature(const derivative *t, const ftf_gradient_job *job, size
             gradients[v][k] = v_splat(0);
     }
 
-    for (size_t row = 0; row < n_rows; row++) {
-        const real *own = at_unit(&x, row, feature);
-        if (skips_nan && isnan(*own))
+    for (size_t row = 0; row < n_rows; row++, cotangents += stride, results += stride) {
+        if (__builtin_expect(skips_nan, 0) && isnan(x[row]))
             continue;
-        vec to_x = v_splat(-0.0), to_next = v_splat(-0.0);
+        vec to_x = dx[row], to_next = t->paired ? dx[n_rows + row] : to_x;
         UNROLLED
         for (size_t v = 0; v < n_vectors; v++) {
-            real *cotangent = at_unit(&cotangents, row, unit + v * LANES);
-            site at = {v_splat(*own), v_load(cotangent),
-                       v_load(at_unit(&results, row, unit + v * LANES))};
+            site at = {v_splat(x[row]), v_load_once(cotangents + v * LANES),
+                       v_load(results + v * LANES)};
             if (t->paired)
-                with[v].next = v_splat(own[next]);
+                with[v].next = v_splat(x[n_rows + row]);
             const shares part = t->share(&at, &with[v]);
             if (t->spends_cotangent)
-                v_store(cotangent, at.cotangent);
+                v_store(cotangents + v * LANES, at.cotangent);
             UNROLLED
             for (size_t k = 0; k < t->n_gradients; k++)
-                gradients[v][k] += part.gradients[k];
-            to_x = v ? to_x + part.x : part.x;
-            to_next = v ? to_next + part.next : part.next;
+                gradients[v][k] = add_share(t, gradients[v][k], part.gradients[k], part.scale);
+            to_x = add_share(t, to_x, part.x, part.scale);
+            to_next = add_share(t, to_next, part.next, part.scale);
         }
-        dx[row] += is_partial ? v_select(real_units, to_x, v_splat(0)) : to_x;
+        dx[row] = is_partial ? v_select(real_units, to_x, dx[row]) : to_x;
         if (t->paired)
-            dx[n_rows + row] += is_partial ? v_select(real_units, to_next, v_splat(0)) : to_next;
+            dx[n_rows + row] =
+                is_partial ? v_select(real_units, to_next, dx[n_rows + row]) : to_next;
     }
 
     UNROLLED
@@ -153,17 +162,29 @@ INLINE void run_gradient(const derivative *t, const ftf_gradient_job *job)
         }
     }
 
+    /* A column of x is copied out, since its rows may all fall in one cache set. */
     vec *dx = job->scratch;
+    real *x = (real *)(dx + FEATURES_AT_ONCE * per_feature);
     for (size_t first = 0; first < n_features; first += FEATURES_AT_ONCE) {
         const size_t count = ftf_min(FEATURES_AT_ONCE, n_features - first);
         memset(dx, 0, count * per_feature * sizeof *dx);
+        for (size_t row = 0; row < n_rows; row++) {
+            const real *own = at_unit(job->x, row, first);
+            for (size_t i = 0; i < count; i++) {
+                x[i * per_feature + row] = own[i];
+                if (t->paired)
+                    x[i * per_feature + n_rows + row] = own[i + job->next_offset];
+            }
+        }
         size_t unit = 0;
         for (; t->width > 1 && unit + t->width * LANES <= n_units; unit += t->width * LANES)
             for (size_t i = 0; i < count; i++)
-                share_feature(t, job, t->width, false, unit, first + i, dx + i * per_feature);
+                share_feature(t, job, t->width, false, unit, first + i, x + i * per_feature,
+                              dx + i * per_feature);
         for (; unit < n_units; unit += LANES)
             for (size_t i = 0; i < count; i++)
-                share_feature(t, job, 1, true, unit, first + i, dx + i * per_feature);
+                share_feature(t, job, 1, true, unit, first + i, x + i * per_feature,
+                              dx + i * per_feature);
         for (size_t i = 0; i < count; i++) {
             for (size_t row = 0; row < n_rows; row++) {
                 real *to = at_unit(job->dx, row, first + i);

@@ -107,11 +107,11 @@ static inline double ftf_term_operations(ftf_term term)
 #define FTF_MAX_GRADIENTS 6
 
 /* Bytes for each row. */
-#define FTF_GRADIENT_SCRATCH ((size_t)1024)
+#define FTF_GRADIENT_SCRATCH ((size_t)576)
 
 /* Adds to dx and to the gradients what follows from the cotangents of a term's results. Cotangents
- * and results have rows of whole vectors, and both are overwritten. Each gradient is a matrix
- * (features, units padded to whole vectors). There are no lone units. */
+ * and results have rows of whole vectors, one stride, and both are overwritten. Each gradient is a
+ * matrix (features, units padded to whole vectors). There are no lone units. */
 typedef struct {
     const ftf_packed *packed;
     const ftf_view *x, *dx, *cotangents, *results;

@@ -89,7 +89,8 @@ static ftf_status run_rounds(backward_job *job, size_t n_slices, int n_threads)
 static size_t count_slices(const ftf_stage *root, size_t n_rows)
 {
     size_t n_slices = MOST_SLICES;
-    while (n_slices > 1 && n_rows < (n_slices > 2 ? 192 : 24) * n_slices)
+    const bool are_small = root->totals_bytes < MOST_TOTALS_BYTES / MOST_SLICES;
+    while (n_slices > 1 && n_rows < (n_slices == 2 && are_small ? 24 : 192) * n_slices)
         n_slices /= 2;
     while (n_slices > 2 && n_slices * root->totals_bytes > MOST_TOTALS_BYTES)
         n_slices /= 2;
@@ -124,13 +125,11 @@ ftf_status ftf_model_backward(const ftf_model *model, const ftf_backward_call *c
                         block_rows * scratch_per_row,
                         NULL,
                         NULL};
-    char *memory =
-        malloc(n_threads * job.scratch_bytes + n_slices * root->totals_bytes + FTF_ALIGNMENT);
-    if (!memory)
+    if (!(job.scratch =
+              ftf_allocate(n_threads * job.scratch_bytes + n_slices * root->totals_bytes)))
         return FTF_OUT_OF_MEMORY;
-    job.scratch = ftf_align(memory);
     job.totals = job.scratch + n_threads * job.scratch_bytes;
     ftf_status status = run_rounds(&job, n_slices, n_threads);
-    free(memory);
+    free(job.scratch);
     return status;
 }

@@ -89,10 +89,16 @@ static inline ftf_view ftf_take_scratch(ftf_pass *pass, size_t n_columns, ftf_dt
     return buffer;
 }
 
-/* Rows that each fill whole cache lines, and so whole vectors. */
+/* Rows of whole vectors, an odd number of cache lines apart so that a column shares no cache set.
+ */
+static inline size_t ftf_padded_size(size_t n_columns, ftf_dtype dtype)
+{
+    return ftf_scratch_size(n_columns, dtype) | FTF_ALIGNMENT;
+}
+
 static inline ftf_view ftf_take_padded(ftf_pass *pass, size_t n_columns, ftf_dtype dtype)
 {
-    return ftf_take_scratch(pass, ftf_scratch_size(n_columns, dtype) / ftf_item_size(dtype), dtype);
+    return ftf_take_scratch(pass, ftf_padded_size(n_columns, dtype) / ftf_item_size(dtype), dtype);
 }
 
 /* x if it has plain rows of `dtype`, or else a copy in scratch memory that has. */

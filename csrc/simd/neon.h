@@ -11,6 +11,7 @@ typedef float64x2_t neon_vec;
 #define NEON(name) name##_f64
 #endif
 
+#define VECTOR_OPERAND "w"
 #define HAS_FMA 1
 #define VECTOR_REGISTERS 32
 

@@ -40,7 +40,7 @@ typedef uint64_t real_bits;
 typedef real vec __attribute__((vector_size(FTF_VECTOR_BITS / 8)));
 typedef real_bits vec_bits __attribute__((vector_size(FTF_VECTOR_BITS / 8)));
 
-/* Each header defines `mask`, HAS_FMA, VECTOR_REGISTERS and:
+/* Each header defines `mask`, HAS_FMA, VECTOR_REGISTERS, VECTOR_OPERAND and:
  *   v_splat, v_sqrt, v_fma (a * b + c), v_fnma (c - a * b), v_stream, v_stream_fence
  *   v_less, v_less_equal, v_equal, v_is_nan, v_select, v_add_where, v_mask_bits (one a lane)
  *   v_unequal, v_differ     where a NaN is unequal to everything, and differs from nothing
@@ -60,6 +60,14 @@ INLINE vec v_load(const real *from)
 {
     vec v;
     memcpy(&v, from, sizeof v);
+    return v;
+}
+
+/* For a value that is used twice, which the compiler would otherwise load twice. */
+INLINE vec v_load_once(const real *from)
+{
+    vec v = v_load(from);
+    __asm__("" : "+" VECTOR_OPERAND(v));
     return v;
 }
 

@@ -19,6 +19,7 @@
 #define X86_MASK(name) X86_WIDTH(name##_pd_mask)
 #endif
 
+#define VECTOR_OPERAND "v"
 #define HAS_FMA (FTF_VECTOR_BITS > 128)
 #define VECTOR_REGISTERS (FTF_VECTOR_BITS == 512 ? 32 : 16)
 

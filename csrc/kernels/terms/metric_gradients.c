@@ -22,9 +22,10 @@ INLINE vec through_root(site at, double power)
 
 INLINE shares square_shares(site *at, const operands *with)
 {
-    return of_difference(at->cotangent * (at->x - *with->planes));
+    vec z = at->x - *with->planes;
+    return (shares){.x = z, .gradients = {-z}, .scale = at->cotangent};
 }
-GRADIENT_KERNEL(square, 1, 1, .width = TILE_VECTORS, .adjust = through_root)
+GRADIENT_KERNEL(square, 1, 1, .width = TILE_VECTORS, .scaled = true, .adjust = through_root)
 
 INLINE shares absolute_shares(site *at, const operands *with)
 {

@@ -9,10 +9,11 @@ INLINE vec scaled_offset(vec x, const operands *with)
     return (x - with->planes[0]) * with->planes[1];
 }
 
-/* From the cotangent of x. */
-INLINE shares of_scaled_offset(vec to_x, vec s)
+/* Given the term's slope in s, times `factor`. */
+INLINE shares of_scaled_offset(vec slope, vec factor, vec s, const operands *with)
 {
-    return (shares){.x = to_x, .gradients = {-to_x, -(to_x * s)}};
+    const vec to_x = factor * with->planes[1];
+    return (shares){.x = to_x, .gradients = {-to_x, -(to_x * s)}, .scale = slope};
 }
 
 INLINE vec scaled_square(vec sum, vec x, const operands *with)
@@ -31,9 +32,9 @@ TILE_KERNEL(known_scaled_square, SUM_OVER(2), .height = 4, .may_skip = true)
 INLINE shares scaled_square_shares(site *at, const operands *with)
 {
     vec s = scaled_offset(at->x, with);
-    return of_scaled_offset(at->cotangent * s * (2 * with->planes[1]), s);
+    return of_scaled_offset(at->cotangent * s, v_splat(2), s, with);
 }
-GRADIENT_KERNEL(scaled_square, 2, 2, .width = TILE_VECTORS)
+GRADIENT_KERNEL(scaled_square, 2, 2, .width = TILE_VECTORS, .scaled = true)
 
 /* The product of 1 + s^2; backward, the cotangent is that of the logarithm of its reciprocal. */
 INLINE vec lorentzian_factor(vec product, vec x, const operands *with)
@@ -46,21 +47,19 @@ TILE_KERNEL(lorentzian_factor, PRODUCT_OVER(2), .height = 4, .may_skip = true)
 INLINE shares lorentzian_factor_shares(site *at, const operands *with)
 {
     vec s = scaled_offset(at->x, with);
-    return of_scaled_offset(at->cotangent * (s / v_fma(s, s, v_splat(1))) * (-2 * with->planes[1]),
-                            s);
+    return of_scaled_offset(at->cotangent * (s / v_fma(s, s, v_splat(1))), v_splat(-2), s, with);
 }
-GRADIENT_KERNEL(lorentzian_factor, 2, 2, .width = TILE_VECTORS)
+GRADIENT_KERNEL(lorentzian_factor, 2, 2, .width = TILE_VECTORS, .scaled = true)
 
 /* ---- Bars. Planes: t, sqrt(log2(e)) / b, v, so that s^2 is a power of two. Gradients: t, b, v. */
 
 /* `fading` is minus the derivative of the height with respect to the plain square. */
 INLINE shares of_bar(const site *at, const operands *with, vec s, vec height, vec fading)
 {
-    vec steepness = with->planes[1] * with->planes[2] * v_splat(-2 * LN2);
-    shares part =
-        of_scaled_offset(at->cotangent * (fading * s) * steepness, s * v_splat(sqrt(LN2)));
-    part.gradients[2] = at->cotangent * height;
-    return part;
+    vec to_x = fading * s * (with->planes[1] * with->planes[2] * v_splat(-2 * LN2));
+    return (shares){.x = to_x,
+                    .gradients = {-to_x, to_x * (s * v_splat(-sqrt(LN2))), height},
+                    .scale = at->cotangent};
 }
 
 INLINE vec gaussian_bar(vec sum, vec x, const operands *with)
@@ -75,7 +74,7 @@ INLINE shares gaussian_bar_shares(site *at, const operands *with)
     vec s = scaled_offset(at->x, with), height = v_exp2(v_fnma(s, s, v_splat(0)));
     return of_bar(at, with, s, height, height);
 }
-GRADIENT_KERNEL(gaussian_bar, 3, 3, .width = 2)
+GRADIENT_KERNEL(gaussian_bar, 3, 3, .width = 2, .scaled = true)
 
 INLINE vec sigmoidal_bar(vec sum, vec x, const operands *with)
 {
@@ -89,7 +88,7 @@ INLINE shares sigmoidal_bar_shares(site *at, const operands *with)
     vec s = scaled_offset(at->x, with), height = 1 / (v_exp2(s * s) + 1);
     return of_bar(at, with, s, height, v_fnma(height, height, height));
 }
-GRADIENT_KERNEL(sigmoidal_bar, 3, 3, .width = 2)
+GRADIENT_KERNEL(sigmoidal_bar, 3, 3, .width = 2, .scaled = true)
 
 /* ---- w (x - t). Planes and gradients: t, w. ---- */
 
@@ -101,10 +100,10 @@ TILE_KERNEL(offset_product, SUM_OVER(2), .height = 4)
 
 INLINE shares offset_product_shares(site *at, const operands *with)
 {
-    vec to_x = at->cotangent * with->planes[1];
-    return (shares){.x = to_x, .gradients = {-to_x, at->cotangent * (at->x - with->planes[0])}};
+    const vec w = with->planes[1];
+    return (shares){.x = w, .gradients = {-w, at->x - with->planes[0]}, .scale = at->cotangent};
 }
-GRADIENT_KERNEL(offset_product, 2, 2, .width = TILE_VECTORS)
+GRADIENT_KERNEL(offset_product, 2, 2, .width = TILE_VECTORS, .scaled = true)
 
 /* ---- q (x - t) (x' - t'), for a pair of features. Planes and gradients: t, t', q. ---- */
 
@@ -116,12 +115,11 @@ TILE_KERNEL(pair_product, SUM_OVER(3), .height = 3, .paired = true)
 
 INLINE shares pair_product_shares(site *at, const operands *with)
 {
-    vec first = at->x - with->planes[0];
-    vec weighted_second = at->cotangent * (with->next - with->planes[1]);
-    vec to_x = weighted_second * with->planes[2], to_next = at->cotangent * first * with->planes[2];
-    return (shares){to_x, to_next, {-to_x, -to_next, weighted_second * first}};
+    const vec first = at->x - with->planes[0], second = with->next - with->planes[1];
+    const vec to_x = second * with->planes[2], to_next = first * with->planes[2];
+    return (shares){to_x, to_next, {-to_x, -to_next, first * second}, at->cotangent};
 }
-GRADIENT_KERNEL(pair_product, 3, 3, .width = 2, .paired = true)
+GRADIENT_KERNEL(pair_product, 3, 3, .width = BY_REGISTERS(4, 2), .paired = true, .scaled = true)
 
 /* ---- max(direction (x - t), 0)^power, or 1 with no direction. Planes: t, direction. ---- */
 

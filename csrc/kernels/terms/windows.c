@@ -4,7 +4,7 @@ TILE_KERNEL(window, PRODUCT_OVER(5), .height = 2, .may_skip = true)
 GRADIENT_KERNEL(window, 5, 3, .width = BY_REGISTERS(2, 1))
 
 TILE_KERNEL(window_sum, SUM_OVER(7), .height = 2)
-GRADIENT_KERNEL(window_sum, 7, 4, .width = 1)
+GRADIENT_KERNEL(window_sum, 7, 4, .width = BY_REGISTERS(2, 1))
 
 INLINE vec sheared_window(vec product, vec x, const operands *with)
 {
@@ -17,7 +17,7 @@ INLINE shares sheared_window_shares(site *at, const operands *with)
     return sheared(window_shares_at(sheared_offset(at->x, with, 6), at->cotangent, with), with, 6,
                    4);
 }
-GRADIENT_KERNEL(sheared_window, 6, 4, .width = 1, .paired = true)
+GRADIENT_KERNEL(sheared_window, 6, 4, .width = BY_REGISTERS(2, 1), .paired = true)
 
 /* ---- Two slopes. Further planes: S and S B of the right edge; its gradient follows the left's. */
 
@@ -48,7 +48,7 @@ INLINE shares two_slopes_shares(site *at, const operands *with)
 {
     return two_slopes_shares_at(plain_offset(at->x, with), at->cotangent, with);
 }
-GRADIENT_KERNEL(two_slopes, 5, 4, .width = 1)
+GRADIENT_KERNEL(two_slopes, 5, 4, .width = BY_REGISTERS(2, 1))
 
 INLINE vec sheared_two_slopes(vec product, vec x, const operands *with)
 {
@@ -61,7 +61,7 @@ INLINE shares sheared_two_slopes_shares(site *at, const operands *with)
     return sheared(two_slopes_shares_at(sheared_offset(at->x, with, 6), at->cotangent, with), with,
                    6, 5);
 }
-GRADIENT_KERNEL(sheared_two_slopes, 6, 5, .width = 1, .paired = true)
+GRADIENT_KERNEL(sheared_two_slopes, 6, 5, .width = BY_REGISTERS(2, 1), .paired = true)
 
 /* ---- The semi-local windows, whose factors themselves are multiplied up. ---- */
 
@@ -115,7 +115,7 @@ INLINE shares semi_window_shares(site *at, const operands *with)
     part.gradients[4] = -(to_right * h.fallen);
     return part;
 }
-GRADIENT_KERNEL(semi_window, 5, 5, .width = 1, .factor = semi_window)
+GRADIENT_KERNEL(semi_window, 5, 5, .width = BY_REGISTERS(2, 1), .factor = semi_window)
 
 /* Further planes: p, r, 1 - k^2. p rise + r (1 - fall) is taken as p gap + (p + r) (1 - fall),
  * which keeps its tails. */
@@ -143,5 +143,5 @@ INLINE shares sheared_semi_window_shares(site *at, const operands *with)
     part.gradients[4] = others * h.fallen;
     return sheared(part, with, 7, 6);
 }
-GRADIENT_KERNEL(sheared_semi_window, 7, 6, .width = 1, .paired = true,
+GRADIENT_KERNEL(sheared_semi_window, 7, 6, .width = BY_REGISTERS(2, 1), .paired = true,
                 .factor = sheared_semi_window)

@@ -150,11 +150,11 @@ static void output_backward(const ftf_layer *layer, const ftf_view *dy, const ft
         layer->kernels->softmax_gradient(dy, values, n_rows, m);
         return;
     }
-    const bool adjoin = ftf_rows_adjoin(values, m);
-    for (size_t row = 0; row < (adjoin ? 1 : n_rows); row++) {
-        const ftf_view line = ftf_dense_view(ftf_row(values, row), values->dtype, 1);
-        ftf_output_map(&layer->output, true, &line, &line, adjoin ? n_rows * m : m, false);
-    }
+    const size_t item_size = ftf_item_size(values->dtype), stride = values->row_stride / item_size;
+    for (size_t row = 0; row < n_rows; row++)
+        memset((char *)ftf_row(values, row) + m * item_size, 0, (stride - m) * item_size);
+    const ftf_view all = ftf_dense_view(values->data, values->dtype, 1);
+    ftf_output_map(&layer->output, true, &all, &all, n_rows * stride, false);
     for (size_t row = 0; row < n_rows; row++)
         layer->kernels->multiply(ftf_row(dy, row), ftf_row(values, row), ftf_row(values, row), m,
                                  false);
@@ -163,7 +163,7 @@ static void output_backward(const ftf_layer *layer, const ftf_view *dy, const ft
 size_t ftf_layer_backward_scratch(const ftf_layer *layer)
 {
     const ftf_stage *stage = &layer->stage;
-    const size_t units = ftf_scratch_size(stage->n_outputs, stage->dtype);
+    const size_t units = ftf_padded_size(stage->n_outputs, stage->dtype);
     const size_t features = ftf_scratch_size(ftf_sum_width(layer), stage->dtype);
     const size_t for_sums = ftf_max(2 * units, ftf_scratch_size(4 * stage->n_inputs, FTF_FLOAT64));
     return stage->scratch_per_row + 2 * layer->n_sums * units + 2 * features +

@@ -24,12 +24,12 @@ static void copy_lines(const ftf_layer *layer, char *totals, size_t first, size_
 static void chain_ratio(const ftf_layer *layer, void *to_t, void *to_b)
 {
     const ftf_dtype dtype = layer->stage.dtype;
-    for (size_t i = 0; i < ftf_array_size(&layer->arrays[0]); i++) {
+    for (size_t i = 0, size = ftf_array_size(&layer->arrays[0]); i < size; i++) {
         double t = ftf_read(layer->arrays[0].data, dtype, i),
                b = ftf_read(layer->arrays[1].data, dtype, i);
-        double by_t = 4 * ftf_read(to_t, dtype, i) / b / b;
+        double inverse = 1 / b, by_t = 4 * ftf_read(to_t, dtype, i) * inverse * inverse;
         ftf_write(to_t, dtype, i, by_t);
-        ftf_write(to_b, dtype, i, -2 * by_t * t / b);
+        ftf_write(to_b, dtype, i, -2 * by_t * t * inverse);
     }
 }
 
