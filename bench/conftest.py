@@ -17,7 +17,8 @@ SETTLING_SECONDS = 0.15
 def pytest_generate_tests(metafunc):
     """Each workload gives every contender a turn, several times over, so noise falls on all."""
     contenders = metafunc.function.contenders
-    cases = itertools.product(metafunc.function.workloads, range(TURNS), contenders)
+    turns = range(getattr(metafunc.module, "TURNS", TURNS))
+    cases = itertools.product(metafunc.function.workloads, turns, contenders)
     metafunc.parametrize(("workload", "turn", "contender"), list(cases), ids=str)
 
 

@@ -22,6 +22,7 @@ torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompil
 
 JAX, TORCH = formulas.jax_namespace(jax), formulas.torch_namespace(torch)
 NAMES = [name for name, family in formulas.FAMILY_OF.items() if family != "fan-in"]
+TURNS = 1  # there are hundreds of contests
 CHECKED_ROWS, TOLERANCE = 4, 1e-3
 
 
