@@ -1,7 +1,6 @@
 """One layer of units."""
 
 import copy
-import operator
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -10,16 +9,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fasttf._catalogue import LAYERS, LayerKind, look_up
-from fasttf._core import engine
 from fasttf._inputs import Array, as_parameters, float_dtype, precision_of
 from fasttf.distance._named import NamedGeometry
-from fasttf.stage import Stage
-
-
-def _checked_count(value: int, name: str) -> int:
-    if not 1 <= operator.index(value) <= engine.MAX_WIDTH:
-        raise ValueError(f"{name} must be 1 to {engine.MAX_WIDTH}, got {value}")
-    return operator.index(value)
+from fasttf.stage import Stage, checked_count
 
 
 def _frozen(option: Any) -> Any:
@@ -64,7 +56,7 @@ class Layer(Stage):
         **options: Any,
     ) -> None:
         kind = look_up(LAYERS, name, "layer")
-        shape = _checked_count(n_units, "n_units"), _checked_count(n_inputs, "n_inputs")
+        shape = checked_count(n_units, "n_units"), checked_count(n_inputs, "n_inputs")
         generator = np.random.default_rng(seed)
         leading = next(iter(kind.arrays))
         if leading in options:

@@ -1,5 +1,6 @@
 """What every node of a network's tree has in common."""
 
+import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,6 +10,12 @@ from numpy.typing import DTypeLike
 
 from fasttf._core import engine
 from fasttf._inputs import Array, as_real_rows, as_rows, find_non_finite, float_dtype
+
+
+def checked_count(value: int, name: str, least: int = 1) -> int:
+    if not least <= operator.index(value) <= engine.MAX_WIDTH:
+        raise ValueError(f"{name} must be {least} to {engine.MAX_WIDTH}, got {value}")
+    return operator.index(value)
 
 
 class Stage(engine.Model):

@@ -4,14 +4,13 @@ All compute in the precision of their input.
 """
 
 import math
-import operator
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 from fasttf._core import engine
 from fasttf._inputs import Array, as_rows, find_non_finite
-from fasttf.stage import Stage
+from fasttf.stage import Stage, checked_count
 
 __all__ = [
     "CircularInput",
@@ -21,12 +20,6 @@ __all__ = [
     "functional_link",
     "minkowski_sphere",
 ]
-
-
-def _whole_number(value: int, name: str) -> int:
-    if not 0 <= operator.index(value) <= engine.MAX_WIDTH:
-        raise ValueError(f"{name} must be 0 to {engine.MAX_WIDTH}, got {value}")
-    return operator.index(value)
 
 
 class _Transform(Stage):
@@ -55,9 +48,11 @@ class FunctionalLink(_Transform):
         self, n_inputs: int, degree: int = 2, harmonics: int = 0, outputs: Iterable[str] = ()
     ) -> None:
         names = (outputs,) if isinstance(outputs, str) else tuple(outputs)
-        counts = {"n_inputs": n_inputs, "degree": degree, "harmonics": harmonics}
-        n_inputs, degree, harmonics = (_whole_number(n, name) for name, n in counts.items())
-        self._build_link(n_inputs, degree, harmonics, names)
+        degree, harmonics = (
+            checked_count(degree, "degree"),
+            checked_count(harmonics, "harmonics", 0),
+        )
+        self._build_link(checked_count(n_inputs, "n_inputs"), degree, harmonics, names)
         self._options = {"degree": degree, "harmonics": harmonics, "outputs": names}
 
 
@@ -67,7 +62,7 @@ class CircularInput(_Transform):
     __slots__ = ()
 
     def __init__(self, n_inputs: int) -> None:
-        self._build_circular(_whole_number(n_inputs, "n_inputs"))
+        self._build_circular(checked_count(n_inputs, "n_inputs"))
         self._options = {}
 
 
@@ -77,7 +72,7 @@ class MinkowskiSphere(_Transform):
     __slots__ = ()
 
     def __init__(self, n_inputs: int, p: float = 2, radius: float = 1) -> None:
-        self._build_sphere(_whole_number(n_inputs, "n_inputs"), p, radius)
+        self._build_sphere(checked_count(n_inputs, "n_inputs"), p, radius)
         self._options = {"p": float(p), "radius": float(radius)}
 
     @classmethod

@@ -15,7 +15,7 @@ typedef float64x2_t neon_vec;
 #define HAS_FMA 1
 #define VECTOR_REGISTERS 32
 
-typedef vec_bits mask;
+#include "simd/vector_masks.h"
 
 INLINE vec v_splat(real value) { return (vec)NEON(vdupq_n)(value); }
 INLINE vec v_sqrt(vec x) { return (vec)NEON(vsqrtq)((neon_vec)x); }
@@ -39,13 +39,6 @@ INLINE vec v_fnma(vec a, vec b, vec c)
     return (vec)NEON(vfmsq)((neon_vec)c, (neon_vec)a, (neon_vec)b);
 }
 
-INLINE mask v_less(vec a, vec b) { return (mask)(a < b); }
-INLINE mask v_less_equal(vec a, vec b) { return (mask)(a <= b); }
-INLINE mask v_is_nan(vec x) { return (mask)(x != x); }
-INLINE mask v_equal(vec a, vec b) { return (mask)(a == b); }
-INLINE mask v_unequal(vec a, vec b) { return (mask)(a != b); }
-INLINE mask v_differ(vec a, vec b) { return v_less(a, b) | v_less(b, a); }
-INLINE vec v_add_where(mask where, vec a, vec b) { return a + (vec)(where & (vec_bits)b); }
 INLINE vec v_larger_magnitude(vec a, vec b) { return v_at_least(a, b); }
 
 INLINE unsigned v_mask_bits(mask where)
@@ -55,11 +48,6 @@ INLINE unsigned v_mask_bits(mask where)
 #else
     return (unsigned)vaddvq_u64((uint64x2_t)(where & (mask){1, 2}));
 #endif
-}
-
-INLINE vec v_select(mask where, vec yes, vec no)
-{
-    return (vec)((where & (vec_bits)yes) | (~where & (vec_bits)no));
 }
 
 #include "simd/lanewise.h"

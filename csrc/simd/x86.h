@@ -126,16 +126,9 @@ INLINE vec v_sqrt_normal(vec x)
 
 #else /* SSE2 and AVX2 keep masks in vectors. */
 
-typedef vec_bits mask;
+#include "simd/vector_masks.h"
 
-INLINE mask v_less(vec a, vec b) { return (mask)(a < b); }
-INLINE mask v_less_equal(vec a, vec b) { return (mask)(a <= b); }
-INLINE mask v_is_nan(vec x) { return (mask)(x != x); }
-INLINE mask v_equal(vec a, vec b) { return (mask)(a == b); }
-INLINE mask v_unequal(vec a, vec b) { return (mask)(a != b); }
-INLINE mask v_differ(vec a, vec b) { return v_less(a, b) | v_less(b, a); }
 INLINE unsigned v_mask_bits(mask where) { return X86(movemask)((vec)where); }
-INLINE vec v_add_where(mask where, vec a, vec b) { return a + (vec)(where & (vec_bits)b); }
 
 #if FTF_VECTOR_BITS == 256
 INLINE vec v_select(mask where, vec yes, vec no) { return X86(blendv)(no, yes, (vec)where); }
@@ -145,11 +138,6 @@ INLINE vec v_load_first(const real *from, size_t count, real filler)
     static const real lane_numbers[8] = {0, 1, 2, 3, 4, 5, 6, 7};
     mask wanted = v_less(X86(loadu)(lane_numbers), v_splat((real)(int)count));
     return v_select(wanted, X86(maskload)(from, (__m256i)wanted), v_splat(filler));
-}
-#else
-INLINE vec v_select(mask where, vec yes, vec no)
-{
-    return (vec)((where & (vec_bits)yes) | (~where & (vec_bits)no));
 }
 #endif
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import torch
-from fasttf.transforms import CircularInput, FunctionalLink, MinkowskiSphere
 
 import fasttf
 from fasttf import Concat, Layer, Network, Scale
+from fasttf.transforms import CircularInput, FunctionalLink, MinkowskiSphere
 from tests.helpers import megabytes_grown
 from tests.layers import cases, formulas
 from tests.layers.cases import GRADIENT_TOLERANCE, KINDS, OUTPUT_TOLERANCE, assert_close, rounded

@@ -5,10 +5,10 @@ import pickle
 import numpy as np
 import pytest
 import scipy.special
-from fasttf.transforms import CircularInput, FunctionalLink, MinkowskiSphere
 from sklearn.preprocessing import PolynomialFeatures
 
 from fasttf import Layer, Network, transforms
+from fasttf.transforms import CircularInput, FunctionalLink, MinkowskiSphere
 from tests.helpers import assert_same_bits, golden_cases
 from tests.layers.cases import (
     GRADIENT_TOLERANCE,

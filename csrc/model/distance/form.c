@@ -1,7 +1,7 @@
 #include "model/distance/form.h"
 
 #include "model/distance/careful.h"
-#include "runtime/memory.h"
+#include "model/packed.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -148,16 +148,6 @@ static double count_rank(const reduction *r, const double *column_squares)
     return (double)rank;
 }
 
-static ftf_status pack_square(const ftf_kernels *kernels, const ftf_view *matrix, size_t d,
-                              ftf_packed *packed)
-{
-    *packed = kernels->plan(d, d, 1, true);
-    if (!(packed->values = ftf_allocate(packed->size)))
-        return FTF_OUT_OF_MEMORY;
-    kernels->pack(packed, matrix, NULL);
-    return FTF_OK;
-}
-
 static ftf_status factor(ftf_metric *metric, const ftf_array *given, const reduction *r,
                          bool *indefinite, ftf_error *error)
 {
@@ -174,7 +164,8 @@ static ftf_status factor(ftf_metric *metric, const ftf_array *given, const reduc
     if (!self || !(self->column_squares = malloc(d * sizeof(double))))
         return FTF_OUT_OF_MEMORY;
     const ftf_view wide = ftf_dense_view(r->left, FTF_FLOAT64, d);
-    FTF_TRY(pack_square(metric->isa->kernels[FTF_FLOAT64], &wide, d, &self->matrix));
+    FTF_TRY(ftf_pack_planes(metric->isa->kernels[FTF_FLOAT64], &wide, 1, d, d, true, NULL,
+                            &self->matrix));
     *indefinite = reduce(r, metric);
 
     const ftf_view transform = ftf_dense_view(r->transform, FTF_FLOAT64, d);
@@ -192,7 +183,7 @@ static ftf_status factor(ftf_metric *metric, const ftf_array *given, const reduc
     const double length = (double)ftf_min(d, FTF_FEATURE_BLOCK);
     self->reach = ftf_rounding_reach(metric) * sqrt(1 + length / count_rank(r, squares));
     ftf_copy(metric->isa, &transform, &narrow, d, d);
-    return pack_square(metric->kernels, &narrow, d, &self->transform);
+    return ftf_pack_planes(metric->kernels, &narrow, 1, d, d, true, NULL, &self->transform);
 }
 
 static ftf_status full_matrix(ftf_metric *metric, const ftf_array *given, ftf_error *error)

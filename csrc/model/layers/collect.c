@@ -33,7 +33,7 @@ static void chain_ratio(const ftf_layer *layer, void *to_t, void *to_b)
     }
 }
 
-static ftf_status collect_pairs(const ftf_layer *layer, char *totals, void *const *gradients)
+static void collect_pairs(const ftf_layer *layer, char *totals, void *const *gradients)
 {
     const size_t d = layer->stage.n_inputs, m = layer->stage.n_outputs,
                  n_pairs = layer->next_offset;
@@ -58,7 +58,6 @@ static ftf_status collect_pairs(const ftf_layer *layer, char *totals, void *cons
             }
         }
     }
-    return FTF_OK;
 }
 
 /* `gradient` holds that of the first sum's mapped rows. A second sum's rows are the negated ones.
@@ -89,8 +88,10 @@ static ftf_status pull_back_centers(const ftf_layer *layer, char *totals, void *
 ftf_status ftf_layer_collect(const ftf_stage *stage, char *totals, void *const *gradients)
 {
     const ftf_layer *layer = (const ftf_layer *)stage;
-    if (layer->kind->recipe == FTF_FULL_FORM)
-        return collect_pairs(layer, totals, gradients);
+    if (layer->kind->recipe == FTF_FULL_FORM) {
+        collect_pairs(layer, totals, gradients);
+        return FTF_OK;
+    }
     for (size_t k = 0; k < stage->n_arrays; k++) {
         const ftf_array *array = &layer->arrays[k];
         const size_t first = layer->first_lines[k];

@@ -5,6 +5,7 @@
 #include "model/distance/scan.h"
 #include "model/layers/layer.h"
 #include "model/output.h"
+#include "model/packed.h"
 
 /* Backward, each array's gradient gathers in totals with one line of units for each of its columns,
  * padded to whole vectors. Places in the totals count lines. */
@@ -88,11 +89,6 @@ bool ftf_fill_plane(const ftf_layer *layer, ftf_plane plane, size_t first, size_
 
 /* For each unit, 1 / the product of its gaps' constant factors. */
 void ftf_fill_gap_starts(const ftf_layer *layer, void *starts);
-
-/* Plans, allocates and packs. */
-ftf_status ftf_pack_planes(const ftf_kernels *kernels, const ftf_view *planes, size_t n_planes,
-                           size_t n_units, size_t n_features, bool allows_lone_units,
-                           const void *starts, ftf_packed *packed);
 
 /* ---- recipes.c: sets up the sums, the expansion and the combination ---- */
 

@@ -91,14 +91,3 @@ void ftf_fill_gap_starts(const ftf_layer *layer, void *starts)
         ftf_write(starts, layer->stage.dtype, unit, 1 / product);
     }
 }
-
-ftf_status ftf_pack_planes(const ftf_kernels *kernels, const ftf_view *planes, size_t n_planes,
-                           size_t n_units, size_t n_features, bool allows_lone_units,
-                           const void *starts, ftf_packed *packed)
-{
-    *packed = kernels->plan(n_units, n_features, n_planes, allows_lone_units);
-    if (!(packed->values = ftf_allocate(packed->size)))
-        return FTF_OUT_OF_MEMORY;
-    kernels->pack(packed, planes, starts);
-    return FTF_OK;
-}
