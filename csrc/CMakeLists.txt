@@ -26,7 +26,7 @@ add_library(fasttf STATIC
   model/arrays.c model/catalogue.c model/containers.c model/decision.c model/forward.c
   model/backward.c model/gather.c model/links.c model/spheres.c model/transform.c
   model/layers/backward.c model/layers/build.c model/layers/collect.c model/layers/forward.c
-  model/layers/planes.c model/layers/recipes.c model/distance/gradient.c
+  model/layers/planes.c model/layers/recipes.c model/layers/repairs.c model/distance/gradient.c
   model/model.c model/output.c model/output_arrays.c model/scale.c model/stage.c
   model/distance/block.c model/distance/careful.c model/distance/columns.c model/distance/form.c
   model/distance/matrix.c model/distance/metric.c model/distance/mixed.c

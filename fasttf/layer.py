@@ -30,7 +30,11 @@ def _drawn(array: str, m: int, d: int, generator: "np.random.Generator") -> Any:
 
 
 def _split_metric(given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    parameters = given.pop("metric_params", None) or {}
+    parameters = given.pop("metric_params", None)
+    if parameters is None:
+        parameters = {}
+    if not isinstance(given.get("metric", ""), str):
+        raise ValueError(f"a layer's metric must be a name, got {given['metric']!r}")
     if not isinstance(parameters, Mapping):
         raise TypeError(f"metric_params must be a dictionary, got {type(parameters).__name__}")
     geometry = NamedGeometry(given.pop("metric", "euclidean"), copy.deepcopy(dict(parameters)))

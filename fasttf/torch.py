@@ -33,17 +33,30 @@ class _Pass(torch.autograd.Function):
     def forward(
         ctx: Any, layer: fasttf.Layer, X: torch.Tensor, *arrays: torch.Tensor
     ) -> torch.Tensor:
-        ctx.layer = layer
+        ctx.layer, ctx.arrays = layer, arrays
         ctx.save_for_backward(X)
         return torch.from_numpy(layer(_as_array(X, "X")))
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, dY: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         (X,) = ctx.saved_tensors
-        dX, grads = ctx.layer.backward(_as_array(X, "X"), _as_array(dY, "the gradient"))
-        gradients = None, dX, *map(grads.get, ctx.layer.params)
+        return None, *_Gradients.apply(ctx.layer, X, dY, *ctx.arrays)  # type: ignore[no-untyped-call]
+
+
+class _Gradients(torch.autograd.Function):
+    """A node of its own, so that a second derivative is an error rather than a silent zero."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, layer: fasttf.Layer, X: torch.Tensor, dY: torch.Tensor, *arrays: torch.Tensor
+    ) -> tuple[torch.Tensor | None, ...]:
+        dX, grads = layer.backward(_as_array(X, "X"), _as_array(dY, "the gradient"))
+        gradients = dX, *map(grads.get, layer.params)
         return tuple(None if array is None else torch.from_numpy(array) for array in gradients)
+
+    @staticmethod
+    def backward(ctx: Any, *cotangents: torch.Tensor) -> None:
+        raise RuntimeError("a fasttf layer has no second derivative, so cannot differentiate twice")
 
 
 class Layer(torch.nn.Module):
@@ -60,9 +73,13 @@ class Layer(torch.nn.Module):
         n_inputs: int,
         n_units: int,
         seed: int | np.random.Generator | None = None,
-        dtype: DTypeLike | torch.dtype = "float64",
+        dtype: DTypeLike | torch.dtype | None = None,
         **options: Any,
     ) -> None:
+        if seed is None:
+            seed = int(torch.randint(2**62, ()))
+        if dtype is None:
+            dtype = torch.get_default_dtype()
         if isinstance(dtype, torch.dtype):
             dtype = str(dtype).removeprefix("torch.")
         self._adopt(fasttf.Layer(name, n_inputs, n_units, seed, dtype, **options))
@@ -104,6 +121,8 @@ class Layer(torch.nn.Module):
         return self._layer_holding(self._tensors())
 
     def forward(self, X: torch.Tensor) -> torch.Tensor:
+        if not isinstance(X, torch.Tensor):
+            raise TypeError(f"X must be a tensor, got {type(X).__name__}; use torch.as_tensor")
         tensors = self._tensors()
         layer = self._layer_holding(tensors)
         if X.shape[-1:] != (layer.n_inputs,):

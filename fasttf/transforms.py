@@ -48,6 +48,8 @@ class FunctionalLink(_Transform):
         self, n_inputs: int, degree: int = 2, harmonics: int = 0, outputs: Iterable[str] = ()
     ) -> None:
         names = (outputs,) if isinstance(outputs, str) else tuple(outputs)
+        if not all(isinstance(name, str) for name in names):
+            raise TypeError(f"outputs must be names of output functions, got {names!r}")
         degree, harmonics = (
             checked_count(degree, "degree"),
             checked_count(harmonics, "harmonics", 0),
@@ -72,6 +74,8 @@ class MinkowskiSphere(_Transform):
     __slots__ = ()
 
     def __init__(self, n_inputs: int, p: float = 2, radius: float = 1) -> None:
+        if radius is None:
+            raise TypeError("radius must be a number; MinkowskiSphere.fit takes it from data")
         self._build_sphere(checked_count(n_inputs, "n_inputs"), p, radius)
         self._options = {"p": float(p), "radius": float(radius)}
 

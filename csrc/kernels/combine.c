@@ -31,6 +31,26 @@ INLINE combined from_shares(vec value, vec by_first, shares part)
     return (combined){value, by_first, part.x, {by[0], by[1], by[2], by[3]}};
 }
 
+/* (r^2 + b^2)^power. Where a square would leave the range, both are divided by the larger. */
+INLINE combined quadric(vec r, vec b, double power)
+{
+    const vec one = v_splat(1),
+              larger = v_at_most(v_at_least(v_abs(r), v_abs(b)), v_splat(REAL_MAX));
+    const vec usual = v_clamp(larger, BY_DTYPE(0x1p-40, 0x1p-300), BY_DTYPE(0x1p40, 0x1p300));
+    vec outside = one, inverse = one;
+    if (__builtin_expect(v_any(v_less(v_splat(0), v_abs(larger - usual))), 0)) {
+        const mask is_usual = v_equal(larger, usual);
+        const vec unit = v_select(is_usual, one, v_at_least(larger, v_splat(REAL_MIN)));
+        r /= unit;
+        b /= unit;
+        inverse = 1 / unit;
+        outside = v_select(is_usual, one, to_power(unit, 2 * fabs(power)));
+    }
+    const vec sum = v_fma(r, r, b * b), raised = to_power(sum, fabs(power)) * outside;
+    const vec y = power < 0 ? 1 / raised : raised, slope = y * inverse * v_splat(2 * power) / sum;
+    return (combined){y, slope * r, v_splat(0), {slope * b}};
+}
+
 INLINE combined combine(ftf_combination combination, vec s, vec t, const operands *with)
 {
     const vec p = with->planes[0], q = with->planes[1], zero = v_splat(0), one = v_splat(1);
@@ -50,11 +70,8 @@ INLINE combined combine(ftf_combination combination, vec s, vec t, const operand
         return (combined){s / p, 1 / p, zero, {-(s / p) * (1 / p)}};
     case FTF_TIMES_WIDTH:
         return (combined){s * p, p, zero, {s}};
-    case FTF_QUADRIC: {
-        vec sum = v_fma(s, s, p * p), raised = to_power(sum, fabs(power));
-        vec y = power < 0 ? 1 / raised : raised, slope = y * v_splat(2 * power) / sum;
-        return (combined){y, slope * s, zero, {slope * p}};
-    }
+    case FTF_QUADRIC:
+        return quadric(s, p, power);
     case FTF_MINUS_SQUARE: {
         /* Beyond the bend, one ULP of the ratio already hands a softmax to the nearer unit. */
         vec ratio = s / p, bent = v_at_most(ratio, v_splat(BY_DTYPE(0x1p20, 0x1p40)));
@@ -129,12 +146,15 @@ INLINE void backward(ftf_combination combination, ftf_combine_job job)
         for (size_t row = 0; row < job.n_rows; row++) {
             const combined slopes = combine_at(combination, &job, &with, row, unit);
             const vec cotangent = v_load(at_unit(&job.cotangents[0], row, unit));
-            v_store(at_unit(&job.cotangents[0], row, unit), cotangent * slopes.by_first);
+            v_store(at_unit(&job.cotangents[0], row, unit),
+                    cotangent * v_unless_zero(cotangent, slopes.by_first));
             if (sizes.n_sums == 2)
-                v_store(at_unit(&job.cotangents[1], row, unit), cotangent * slopes.by_second);
+                v_store(at_unit(&job.cotangents[1], row, unit),
+                        cotangent * v_unless_zero(cotangent, slopes.by_second));
             UNROLLED
             for (size_t k = 0; k < sizes.n_gradients; k++)
-                gradients[k] = v_fma(cotangent, slopes.by_planes[k], gradients[k]);
+                gradients[k] =
+                    v_fma(cotangent, v_unless_zero(cotangent, slopes.by_planes[k]), gradients[k]);
         }
         UNROLLED
         for (size_t k = 0; k < sizes.n_gradients; k++) {

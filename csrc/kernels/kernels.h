@@ -162,7 +162,8 @@ typedef void ftf_combine_backward_kernel(const ftf_combine_job *job);
 
 /* ---- Rows ---- */
 
-/* y = a * b, or y += a * b. y may be a or b. */
+/* y = a * b, or y += a * b. y may be a or b. In `chain`, a is a cotangent, and where it is 0 so is
+ * the product, whatever the slope b. */
 typedef void ftf_multiply_kernel(const void *a, const void *b, void *y, size_t n, bool accumulates);
 
 /* y += factor * x; returns the largest magnitude in y. */
@@ -207,7 +208,7 @@ typedef struct {
     ftf_gradient_kernel *gradients[FTF_N_TERMS];
     ftf_combine_kernel *combine;
     ftf_combine_backward_kernel *combine_backward;
-    ftf_multiply_kernel *multiply;
+    ftf_multiply_kernel *multiply, *chain;
     ftf_add_kernel *add;
     ftf_copy_kernel *copy;
     ftf_scale_kernel *scale;

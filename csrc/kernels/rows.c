@@ -99,14 +99,23 @@ double KERNEL(smallest_magnitude)(const ftf_view *x, size_t n_rows, size_t n_col
     return -v_largest(-least);
 }
 
-void KERNEL(multiply)(const void *a, const void *b, void *result, size_t n, bool accumulates)
+INLINE void multiply(const real *a, const real *b, real *y, size_t n, bool accumulates, bool chains)
 {
-    real *y = result;
     for (size_t i = 0; i < n; i += LANES) {
-        vec product =
-            v_load_upto((const real *)a + i, n - i, 0) * v_load_upto((const real *)b + i, n - i, 0);
+        vec first = v_load_upto(a + i, n - i, 0), second = v_load_upto(b + i, n - i, 0);
+        vec product = first * (chains ? v_unless_zero(first, second) : second);
         v_store_upto(y + i, accumulates ? v_load_upto(y + i, n - i, 0) + product : product, n - i);
     }
+}
+
+void KERNEL(multiply)(const void *a, const void *b, void *y, size_t n, bool accumulates)
+{
+    multiply(a, b, y, n, accumulates, false);
+}
+
+void KERNEL(chain)(const void *a, const void *b, void *y, size_t n, bool accumulates)
+{
+    multiply(a, b, y, n, accumulates, true);
 }
 
 double KERNEL(add)(void *result, const void *x, double factor, size_t n)

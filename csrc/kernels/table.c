@@ -8,7 +8,7 @@ ftf_plan_kernel KERNEL(plan);
 ftf_pack_kernel KERNEL(pack);
 ftf_combine_kernel KERNEL(combine);
 ftf_combine_backward_kernel KERNEL(combine_backward);
-ftf_multiply_kernel KERNEL(multiply);
+ftf_multiply_kernel KERNEL(multiply), KERNEL(chain);
 ftf_add_kernel KERNEL(add);
 #define TERM(name, ...) ftf_tile_kernel KERNEL(tile_##name);
 #define GRADIENT(name) ftf_gradient_kernel KERNEL(gradient_##name);
@@ -44,6 +44,7 @@ const ftf_kernels KERNEL(kernels) = {
     .combine = KERNEL(combine),
     .combine_backward = KERNEL(combine_backward),
     .multiply = KERNEL(multiply),
+    .chain = KERNEL(chain),
     .add = KERNEL(add),
     .copy = KERNEL(copy),
     .scale = KERNEL(scale),

@@ -198,6 +198,7 @@ static ftf_status adopt_children(container *self, ftf_stage *const *children, si
             stage->dtype = child->dtype;
         }
         stage->depth = ftf_max(stage->depth, child->depth + 1);
+        stage->marginalizes |= child->marginalizes;
         stage->n_stages += child->n_stages;
         stage->n_trained += child->n_trained;
         stage->totals_bytes += child->totals_bytes;

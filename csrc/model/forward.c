@@ -47,6 +47,8 @@ static size_t run_block(const ftf_model *model, const ftf_model_call *call, size
 
     if (call->request != FTF_VALUES) {
         size_t n_fine = count_finite_rows(root->isa, &x, n_rows, root->n_inputs);
+        while (n_fine < n_rows && ftf_stage_accepts(root, &x, n_fine))
+            n_fine++;
         n_fine = count_finite_rows(root->isa, &values, n_fine, root->n_outputs);
         if (n_fine < n_rows)
             return n_fine;

@@ -58,24 +58,23 @@ static void retract(const ftf_transform *transform, ftf_columns values, ftf_colu
     for (size_t column = self->n_monomials; column-- > d;) {
         const monomial factors = self->monomials[column];
         const void *above = ftf_column(cotangents, column);
-        kernels->multiply(above, ftf_column(values, factors.input),
-                          ftf_column(cotangents, factors.earlier), n_rows, true);
-        kernels->multiply(above, ftf_column(values, factors.earlier),
-                          ftf_column(cotangents, factors.input), n_rows, true);
+        kernels->chain(above, ftf_column(values, factors.input),
+                       ftf_column(cotangents, factors.earlier), n_rows, true);
+        kernels->chain(above, ftf_column(values, factors.earlier),
+                       ftf_column(cotangents, factors.input), n_rows, true);
     }
     size_t column = self->n_monomials;
     for (size_t k = 1; k <= self->harmonics; k++, column += 2 * d) {
         for (size_t is_cosine = 0; is_cosine < 2; is_cosine++) {
             void *above = ftf_column(cotangents, column + is_cosine * d);
-            kernels->multiply(above, ftf_column(values, column + !is_cosine * d), above, size,
-                              false);
+            kernels->chain(above, ftf_column(values, column + !is_cosine * d), above, size, false);
             kernels->add(cotangents.data, above, (is_cosine ? -M_PI : M_PI) * (double)k, size);
         }
     }
     for (size_t i = 0; i < self->n_functions; i++, column += d) {
         void *slopes = ftf_column(values, column);
         map(&self->functions[i], true, values, values.data, slopes, d);
-        kernels->multiply(ftf_column(cotangents, column), slopes, cotangents.data, size, true);
+        kernels->chain(ftf_column(cotangents, column), slopes, cotangents.data, size, true);
     }
 }
 

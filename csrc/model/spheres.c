@@ -25,8 +25,8 @@ static void retract_square(const ftf_transform *self, ftf_columns values, ftf_co
     void *doubled = ftf_column(cotangents, self->stage.n_inputs);
     kernels->add(doubled, doubled, 1, values.n_rows);
     for (size_t i = 0; i < self->stage.n_inputs; i++)
-        kernels->multiply(doubled, ftf_column(values, i), ftf_column(cotangents, i), values.n_rows,
-                          true);
+        kernels->chain(doubled, ftf_column(values, i), ftf_column(cotangents, i), values.n_rows,
+                       true);
 }
 
 ftf_status ftf_circular_create(size_t n_inputs, ftf_stage **result, ftf_error *error)

@@ -1,5 +1,6 @@
 #include "model/stage.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 void *ftf_stage_allocate(size_t size, void (*destroy)(ftf_stage *stage))
@@ -35,4 +36,14 @@ void ftf_stage_release(ftf_stage *stage)
             stage->destroy(stage);
         free(stage);
     }
+}
+
+bool ftf_stage_accepts(const ftf_stage *stage, const ftf_view *x, size_t row)
+{
+    for (size_t i = 0; i < stage->n_inputs; i++) {
+        const double value = ftf_read(ftf_row(x, row), x->dtype, i);
+        if (isinf(value) || (isnan(value) && !stage->marginalizes))
+            return false;
+    }
+    return true;
 }

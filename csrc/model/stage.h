@@ -49,6 +49,7 @@ struct ftf_stage {
     size_t depth, n_stages, scratch_per_row, weight_bytes;
     size_t n_trained, totals_bytes, backward_scratch_per_row;
     double nanoseconds_per_row;
+    bool marginalizes; /* some layer takes NaN as a missing feature */
 };
 
 ftf_stage *ftf_stage_retain(ftf_stage *stage);
@@ -75,6 +76,9 @@ static inline double ftf_stage_nanoseconds(const ftf_stage *stage, size_t n_rows
     return stage->nanoseconds_per_row * (double)n_rows +
            nanoseconds_per_byte * (double)stage->weight_bytes;
 }
+
+/* Whether a plain row is finite, but for missing features if the stage takes those. */
+bool ftf_stage_accepts(const ftf_stage *stage, const ftf_view *x, size_t row);
 
 /* What a buffer of this width adds to scratch_per_row. */
 static inline size_t ftf_scratch_size(size_t n_columns, ftf_dtype dtype)

@@ -103,6 +103,12 @@ INLINE vec v_clamp(vec x, real low, real high)
     return v_at_least(v_at_most(x, v_splat(high)), v_splat(low));
 }
 
+/* x, or 0 where `factor` is, so that their product is 0 even if x overflowed. */
+INLINE vec v_unless_zero(vec factor, vec x)
+{
+    return v_select(v_equal(factor, v_splat(0)), v_splat(0), x);
+}
+
 /* `value`, but NaN wherever x is. */
 INLINE vec v_keep_nan(vec value, vec x) { return v_select(v_is_nan(x), x, value); }
 

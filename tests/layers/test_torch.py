@@ -14,6 +14,13 @@ from tests.helpers import assert_same_bits, run_python
 from tests.layers.cases import KINDS, metric_case, random_case
 
 
+@pytest.fixture(autouse=True)
+def _float64_by_default():
+    torch.set_default_dtype(torch.float64)
+    yield
+    torch.set_default_dtype(torch.float32)
+
+
 @pytest.fixture
 def X(rng):
     return torch.tensor(rng.normal(size=(6, 3)))
@@ -139,3 +146,22 @@ def test_bad_tensors_are_explained(X):
 def test_without_torch_the_error_says_how_to_install_it():
     result = run_python("import sys; sys.modules['torch'] = None; import fasttf.torch", check=False)
     assert 'pip install ".[torch]"' in result.stderr.splitlines()[-1]
+
+
+def test_defaults_follow_torch():
+    torch.set_default_dtype(torch.float32)
+    drawn = []
+    for seed in (0, 0, 1):
+        torch.manual_seed(seed)
+        drawn.append(Layer("gaussian", 3, 4).t)
+    assert drawn[0].dtype == torch.float32
+    assert torch.equal(drawn[0], drawn[1])
+    assert not torch.equal(drawn[0], drawn[2])
+
+
+def test_a_gradient_penalty_is_refused_rather_than_dropped():
+    X = torch.ones(2, 3, requires_grad=True)
+    total = Layer("gaussian", 3, 4, 0)(X).sum()
+    (slope,) = torch.autograd.grad(total, X, create_graph=True)
+    with pytest.raises(RuntimeError, match="second derivative"):
+        (total + slope.square().sum()).backward()

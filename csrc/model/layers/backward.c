@@ -106,7 +106,7 @@ static void sum_backward(backward_pass b, const ftf_layer_sum *sum, const ftf_vi
         .results = results,
         .n_rows = b.pass.n_rows,
         .next_offset = layer->next_offset,
-        .skips_nan = layer->marginalizes,
+        .skips_nan = layer->stage.marginalizes,
         .power = metric                         ? metric->power
                  : sum->term == FTF_TERM_square ? 1
                                                 : layer->power,
@@ -122,7 +122,8 @@ static void sums_backward(backward_pass b, const ftf_view *cotangents, const ftf
     const ftf_layer *layer = b.layer;
     const ftf_metric_gradient *metric = &layer->metric_gradient;
     const ftf_view rows = b.input;
-    if (layer->metric && metric->is_zero)
+    if (layer->metric ? metric->is_zero
+                      : layer->sums[0].term == FTF_TERM_hinge && layer->power == 0)
         return;
     if (layer->metric && metric->maps_rows) {
         b.input = ftf_take_scratch(&b.pass, layer->stage.n_inputs, rows.dtype);
@@ -156,8 +157,8 @@ static void output_backward(const ftf_layer *layer, const ftf_view *dy, const ft
     const ftf_view all = ftf_dense_view(values->data, values->dtype, 1);
     ftf_output_map(&layer->output, true, &all, &all, n_rows * stride, false);
     for (size_t row = 0; row < n_rows; row++)
-        layer->kernels->multiply(ftf_row(dy, row), ftf_row(values, row), ftf_row(values, row), m,
-                                 false);
+        layer->kernels->chain(ftf_row(dy, row), ftf_row(values, row), ftf_row(values, row), m,
+                              false);
 }
 
 size_t ftf_layer_backward_scratch(const ftf_layer *layer)
@@ -189,8 +190,10 @@ void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vie
     for (size_t i = 0; (combines || has_output) && i < layer->n_sums; i++)
         ftf_run_sum(layer, &layer->sums[i], &input, combines ? &sums[i] : cotangents, pass, 0, m);
     ftf_combine_job job = ftf_combining(layer, sums, n_rows, 0, m);
-    if (combines && has_output)
+    if (combines && has_output) {
         layer->kernels->combine(&job, cotangents);
+        ftf_repair_far_logits(layer, &input, cotangents, n_rows);
+    }
     if (has_output)
         output_backward(layer, dy, cotangents, n_rows);
     else

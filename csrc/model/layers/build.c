@@ -28,7 +28,7 @@ static ftf_status read_options(ftf_layer *layer, ftf_arrays arrays,
                           kind->name);
     if ((options->metric || options->metric_parameters.count) && !ftf_takes_metric(kind))
         return ftf_fail(error, FTF_UNKNOWN_PARAMETER, "%s takes no metric", kind->name);
-    layer->marginalizes = options->marginalizes;
+    layer->stage.marginalizes = options->marginalizes;
     double factor = 1;
     if (kind->power.name)
         FTF_TRY(ftf_read_scalar(&kind->power, arrays, &factor, error));

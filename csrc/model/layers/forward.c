@@ -90,13 +90,15 @@ void ftf_run_sum(const ftf_layer *layer, const ftf_layer_sum *sum, const ftf_vie
         ftf_copy(layer->stage.isa, &starts, y, pass.n_rows, n_units);
     } else {
         /* Skipping costs this light term enough to be a kernel of its own. */
-        const bool skips = layer->marginalizes && sum->term == FTF_TERM_scaled_square;
+        const bool skips = layer->stage.marginalizes && sum->term == FTF_TERM_scaled_square;
         shared_units shared = {
             layer->kernels->tiles[skips ? FTF_TERM_known_scaled_square : sum->term],
             {&sum->packed, input, y, pass.n_rows, 0, sum->packed.n_features, first_unit, n_units,
              sum->has_starts ? FTF_FROM_STARTS : FTF_FROM_NOTHING, NULL, layer->power,
-             layer->marginalizes, layer->next_offset}};
+             layer->stage.marginalizes, layer->next_offset}};
         run_tile(layer, &shared, pass);
+        if (sum->term == FTF_TERM_hinge)
+            ftf_repair_hinges(layer, input, y, pass.n_rows, n_units);
     }
 }
 
@@ -151,8 +153,10 @@ static void run_units(const ftf_layer *layer, const ftf_view *input, const ftf_v
         const ftf_combine_job job = ftf_combining(layer, sums, pass.n_rows, first_unit, n_units);
         layer->kernels->combine(&job, y);
     }
-    if (!pass.omits_last_output)
-        ftf_output_apply(&layer->output, y, pass.n_rows, n_units);
+    if (pass.omits_last_output)
+        return;
+    ftf_repair_far_logits(layer, input, y, pass.n_rows);
+    ftf_output_apply(&layer->output, y, pass.n_rows, n_units);
 }
 
 void ftf_layer_forward(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass)

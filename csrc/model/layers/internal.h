@@ -30,7 +30,7 @@ typedef struct {
     const ftf_kernels *kernels;
     ftf_array arrays[FTF_MAX_ARRAYS];
     size_t first_lines[FTF_MAX_ARRAYS], n_lines, padded_units;
-    bool marginalizes;
+    bool is_euclidean;
     double power;
 
     ftf_stage *expansion; /* makes the rows that the sums read; NULL if they read x */
@@ -118,3 +118,11 @@ void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vie
 size_t ftf_layer_backward_scratch(const ftf_layer *layer);
 ftf_status ftf_layer_prepare_backward(const ftf_stage *stage);
 ftf_status ftf_layer_collect(const ftf_stage *stage, char *totals, void *const *gradients);
+
+/* A product of hinges is 0 if one is, even where the others overflow. */
+void ftf_repair_hinges(const ftf_layer *layer, const ftf_view *x, const ftf_view *y, size_t n_rows,
+                       size_t n_units);
+
+/* Far from every centre, a float32 normalized_gaussian takes its logits from float64, shifted. */
+void ftf_repair_far_logits(const ftf_layer *layer, const ftf_view *x, const ftf_view *logits,
+                           size_t n_rows);

@@ -3,6 +3,7 @@
 #include "model/layers/internal.h"
 #include "model/spheres.h"
 
+#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -211,9 +212,11 @@ static ftf_status create_metric(ftf_layer *layer, const ftf_layer_options *optio
     metric->serves_layer = true;
     if (!ftf_describe_gradient(metric, &layer->metric_gradient))
         return FTF_REFUSE(error, "the metric %s cannot serve a layer", name);
-    if (!layer->marginalizes)
+    layer->is_euclidean =
+        metric->passes[0].term == FTF_TERM_square && metric->finishing.finish == FTF_ROOT;
+    if (!layer->stage.marginalizes)
         return FTF_OK;
-    if (metric->passes[0].term != FTF_TERM_square || metric->finishing.finish != FTF_ROOT)
+    if (!layer->is_euclidean)
         return FTF_REFUSE(error, "missing='marginalize' needs the plain euclidean metric");
     metric->passes[0].term = FTF_TERM_known_square;
     metric->skips_nan = true;
@@ -234,10 +237,20 @@ static ftf_status add_distance(ftf_layer *layer, double sign, size_t gradient_li
     return ftf_stored_pack(layer->metric, &rows, layer->stage.n_outputs, NULL, &sum->stored);
 }
 
+/* The kernels read a subnormal width as 0. */
+static ftf_status check_widths(const ftf_layer *layer, ftf_error *error)
+{
+    const ftf_array *b = ftf_layer_array(layer, "b");
+    const double least = layer->stage.dtype == FTF_FLOAT32 ? (double)FLT_MIN : DBL_MIN;
+    for (size_t unit = 0; b && unit < layer->stage.n_outputs; unit++)
+        if (ftf_read(b->data, b->dtype, unit) < least)
+            return FTF_REFUSE(error, "b must be at least %.2g in this precision", least);
+    return FTF_OK;
+}
+
 static ftf_status polarized(ftf_layer *layer, ftf_error *error)
 {
-    if (layer->metric->passes[0].term == FTF_TERM_square &&
-        layer->metric->finishing.finish == FTF_ROOT) {
+    if (layer->is_euclidean) {
         /* Euclidean, it is a fan-in layer, whose product does not cancel far out. */
         ftf_metric_free(layer->metric);
         layer->metric = NULL;
@@ -271,6 +284,7 @@ ftf_status ftf_follow_recipe(ftf_layer *layer, const ftf_layer_options *options,
         FTF_TRY(ftf_circular_create(d, &layer->expansion, error));
         return add_sum(layer, FTF_TERM_product, d + 1, error);
     case FTF_DISTANCE:
+        FTF_TRY(check_widths(layer, error));
         return add_distance(layer, 1, 0);
     case FTF_POLARIZED:
         return polarized(layer, error);
