@@ -1,6 +1,7 @@
-"""Builds csrc/ with CMake and links it into the one extension module."""
+"""Builds csrc/ with CMake, links it into the one extension module, and packs it for C users."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -23,6 +24,17 @@ DIRECTIVES = {
 
 
 class BuildWithCMake(build_ext):
+    def run(self) -> None:
+        super().run()
+        package = Path(self.get_ext_fullpath(engine.name)).parent.parent
+        for_c_users = {
+            "include/fasttf.h": Path("csrc/include/fasttf.h"),
+            "lib/libfasttf.a": Path(self.build_temp, "csrc/libfasttf_serial.a"),
+        }
+        for name, source in for_c_users.items():
+            (package / name).parent.mkdir(exist_ok=True)
+            shutil.copyfile(source, package / name)
+
     def build_extension(self, extension: Extension) -> None:
         folder = Path(self.build_temp, "csrc")
         options = [
@@ -30,7 +42,8 @@ class BuildWithCMake(build_ext):
             f"-DFASTTF_WERROR={os.environ.get('FASTTF_WERROR', 'OFF')}",
         ]
         subprocess.run(["cmake", "-S", "csrc", "-B", folder, "-G", "Ninja", *options], check=True)
-        subprocess.run(["cmake", "--build", folder], check=True)
+        targets = ["--target", "fasttf_static", "fasttf_serial"]
+        subprocess.run(["cmake", "--build", folder, *targets], check=True)
 
         archive = str(folder / "libfasttf.a")
         openmp = (folder / "openmp_libraries.txt").read_text().splitlines()

@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
-project(fasttf LANGUAGES C)
+file(STRINGS include/fasttf.h version_line REGEX "define FTF_VERSION")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(fasttf VERSION ${version} LANGUAGES C)
 
 option(FASTTF_OPENMP "Use OpenMP where the compiler has it" ON)
 option(FASTTF_WERROR "Treat warnings as errors" OFF)
@@ -22,38 +24,38 @@ add_compile_options(-O2 -fno-fast-math -ffp-contract=off -fno-math-errno -fno-tr
 add_compile_definitions(_GNU_SOURCE)
 include_directories(. include)
 
-add_library(fasttf STATIC
-  model/arrays.c model/catalogue.c model/containers.c model/decision.c model/forward.c
-  model/backward.c model/gather.c model/links.c model/spheres.c model/transform.c
+# Compiled once and shared by every library below.
+add_library(fasttf_core OBJECT
+  file/checksum.c file/disk.c file/read.c file/write.c
+  model/arrays.c model/backward.c model/catalogue.c model/decision.c model/forward.c model/kinds.c
+  model/model.c model/names.c model/output.c model/output_arrays.c model/stage.c
+  model/activation.c model/containers.c model/gather.c model/impute.c model/links.c
+  model/one_hot.c model/scale.c model/spheres.c model/tally.c model/transform.c
   model/layers/backward.c model/layers/build.c model/layers/collect.c model/layers/forward.c
-  model/layers/planes.c model/layers/recipes.c model/layers/repairs.c model/distance/gradient.c
-  model/model.c model/output.c model/output_arrays.c model/scale.c model/stage.c
+  model/layers/planes.c model/layers/recipes.c model/layers/repairs.c
   model/distance/block.c model/distance/careful.c model/distance/columns.c model/distance/form.c
-  model/distance/matrix.c model/distance/metric.c model/distance/mixed.c
+  model/distance/gradient.c model/distance/matrix.c model/distance/metric.c model/distance/mixed.c
   model/distance/neighbors.c model/distance/recipes.c model/distance/scan.c
-  runtime/cgroup.c runtime/dispatch.c runtime/error.c runtime/memory.c runtime/parallel.c
-  runtime/threads.c)
-target_include_directories(fasttf PUBLIC include)
-
-find_package(Threads REQUIRED)
-target_link_libraries(fasttf PUBLIC m Threads::Threads)
+  runtime/cgroup.c runtime/dispatch.c runtime/error.c runtime/memory.c)
+set(objects $<TARGET_OBJECTS:fasttf_core>)
 
 # Compiles every kernel for both dtypes; the remaining arguments are the compiler's flags.
 function(add_kernel_set isa vector_bits)
   foreach(real_bits 32 64)
-    set(target kernels_${isa}_f${real_bits})
+    set(target fasttf_kernels_${isa}_f${real_bits})
     add_library(${target} OBJECT
       kernels/outputs.c kernels/terms/windows.c kernels/terms/units.c
       kernels/terms/metric_gradients.c kernels/combine.c
-      kernels/softmax.c kernels/copy.c kernels/rows.c kernels/packing.c
+      kernels/softmax.c kernels/tallies.c kernels/copy.c kernels/rows.c kernels/packing.c
       kernels/terms/differences.c kernels/terms/counts.c kernels/terms/ratios.c
       kernels/terms/gaps.c kernels/terms/product.c kernels/distance/prepare.c
       kernels/distance/finish.c kernels/distance/select.c kernels/distance/table.c kernels/table.c)
     target_compile_definitions(${target} PRIVATE
       FTF_ISA=${isa} FTF_VECTOR_BITS=${vector_bits} REAL_BITS=${real_bits})
     target_compile_options(${target} PRIVATE ${ARGN})
-    target_sources(fasttf PRIVATE $<TARGET_OBJECTS:${target}>)
+    list(APPEND objects $<TARGET_OBJECTS:${target}>)
   endforeach()
+  set(objects ${objects} PARENT_SCOPE)
 endfunction()
 
 # Interleaves the unrolled formulas, whose long dependency chains would fill the CPU's scheduler.
@@ -70,13 +72,42 @@ if(FASTTF_X86_64)
   add_kernel_set(avx512 512 -mavx512f -mavx512dq -mfma)
 endif()
 
-set(openmp_libraries "")
+find_package(Threads REQUIRED)
 if(FASTTF_OPENMP)
   find_package(OpenMP COMPONENTS C)
-  if(OpenMP_C_FOUND)
-    target_link_libraries(fasttf PRIVATE OpenMP::OpenMP_C)
-    list(JOIN OpenMP_C_LIBRARIES "\n" openmp_libraries)
-  endif()
 endif()
+if(FASTTF_OPENMP AND OpenMP_C_FOUND)
+  set(openmp_flag ${OpenMP_C_FLAGS})
+  set(openmp_libraries ${OpenMP_C_LIBRARIES})
+endif()
+
+# Only these sources depend on OpenMP or on whether they are exported.
+function(add_fasttf_library target type uses_openmp)
+  add_library(${target} ${type} ${ARGN} ${objects} runtime/parallel.c runtime/threads.c
+    api/distances.c api/models.c api/outputs.c api/report.c api/scoring.c)
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${target} PRIVATE m Threads::Threads)
+  if(uses_openmp AND openmp_flag)
+    target_compile_options(${target} PRIVATE SHELL:${openmp_flag})
+    target_include_directories(${target} PRIVATE ${OpenMP_C_INCLUDE_DIRS})
+    # By path, so that a C++ or Fortran project need not look for C's OpenMP.
+    target_link_libraries(${target} PRIVATE ${openmp_libraries})
+  endif()
+  add_library(fasttf::${target} ALIAS ${target})
+endfunction()
+
+add_fasttf_library(fasttf SHARED ON)
+target_compile_definitions(fasttf PRIVATE FTF_EXPORTING)
+set_target_properties(fasttf PROPERTIES VERSION ${version} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+add_fasttf_library(fasttf_static STATIC ON)
+set_target_properties(fasttf_static PROPERTIES OUTPUT_NAME fasttf)
+
+# The archive that the Python package carries, which needs no runtime library.
+add_fasttf_library(fasttf_serial STATIC OFF EXCLUDE_FROM_ALL)
+
 # For builds that link the archive without CMake, one path a line.
-file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/openmp_libraries.txt "${openmp_libraries}")
+list(JOIN openmp_libraries "\n" openmp_lines)
+file(WRITE ${PROJECT_BINARY_DIR}/openmp_libraries.txt "${openmp_lines}")
+
+include(packaging/install.cmake)

@@ -2,29 +2,43 @@
 
 import importlib
 
-from fasttf import distance, outputs, transforms
+from fasttf import distance, outputs, transforms, voting
+from fasttf._c_build import get_include, get_library
 from fasttf._catalogue import LayerKind, catalogue
 from fasttf._runtime import build_info, set_num_threads
+from fasttf.activation import Activation
+from fasttf.columns import Impute, OneHot, Select
+from fasttf.containers import Concat, Sum
 from fasttf.importers import convert
 from fasttf.layer import Layer
-from fasttf.network import Concat, Network
+from fasttf.network import Network
 from fasttf.scale import Scale
+from fasttf.stage import load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
+    "Activation",
     "Concat",
+    "Impute",
     "Layer",
     "LayerKind",
     "Network",
+    "OneHot",
     "Scale",
+    "Select",
+    "Sum",
     "build_info",
     "catalogue",
     "convert",
     "distance",
+    "get_include",
+    "get_library",
+    "load",
     "outputs",
     "set_num_threads",
     "transforms",
+    "voting",
 ]
 
 

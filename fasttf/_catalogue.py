@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from fasttf._core import engine
 
 Kind = TypeVar("Kind")
@@ -63,3 +65,12 @@ def look_up(kinds: Mapping[str, Kind], name: str, what: str) -> Kind:
     if not isinstance(name, str) or name not in kinds:
         raise ValueError(f"there is no {what} named {name!r}; choose from {', '.join(kinds)}")
     return kinds[name]
+
+
+def frozen_options(stored: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    """Each option as it is stored or else its default, with lists as tuples."""
+    options = {name: stored.get(name, default) for name, default in defaults.items()}
+    return {
+        name: tuple(np.asarray(value).tolist()) if np.ndim(value) else value
+        for name, value in options.items()
+    }

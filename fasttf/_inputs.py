@@ -16,6 +16,7 @@ Array = NDArray[Any]
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 _REAL_KINDS = "biuf"
+MISSING = -1
 
 # Up to this many rows, converting a table blindly costs less than asking for its dtypes.
 _FEW_ROWS = 16
@@ -97,6 +98,23 @@ def _missing_types() -> set[type]:
 
 def is_missing(value: Any) -> bool:
     return type(value) in _missing_types() or bool(value != value)
+
+
+def factorize(column: Any) -> tuple[list[Any], Array]:
+    """The distinct values, and each row's place among them, or MISSING."""
+    if is_pandas(column):
+        places, values = sys.modules["pandas"].factorize(column)
+        return values.tolist(), np.asarray(places)
+    if column.dtype.kind == "O":
+        seen: dict[Any, int] = {}
+        places = np.array([seen.setdefault(value, len(seen)) for value in column], np.intp)
+        distinct = list(seen)
+    else:
+        values, places = np.unique(column, return_inverse=True)
+        distinct = values.tolist()
+    known = np.array([not is_missing(value) for value in distinct], bool)
+    renumbered = np.where(known, np.cumsum(known) - 1, MISSING)
+    return [v for v, kept in zip(distinct, known, strict=True) if kept], renumbered[places]
 
 
 def is_real_type(kind: type) -> bool:
@@ -239,6 +257,14 @@ def check_two_dimensional(rows: Array, name: str) -> None:
         raise ValueError(f"{name} must be 2-D (n_rows, n_columns), got shape {rows.shape}{hint}")
 
 
+def as_cells(X: Any, name: str) -> Array:
+    """A 2-D array. Lists become objects, or the numbers beside a string would become text."""
+    refuse_masked_or_sparse(X, name)
+    cells = np.asarray(X, None if hasattr(X, "dtype") else object)
+    check_two_dimensional(cells, name)
+    return cells
+
+
 def as_real_rows(X: Any, name: str, feature_names: tuple[Any, ...] | None = None) -> Array:
     """A 2-D array. A table's columns are put in the order of `feature_names`."""
     order = column_order(column_names(X), feature_names, name) if feature_names else None
@@ -253,9 +279,7 @@ def as_rows(X: Any, name: str, feature_names: tuple[Any, ...] | None = None) -> 
     return as_floats(as_real_rows(X, name, feature_names), name)
 
 
-def find_non_finite(
-    rows: Array, name: str, feature_names: tuple[Any, ...] | None, first_row: int = 0
-) -> str | None:
+def find_non_finite(rows: Array, name: str, feature_names: tuple[Any, ...] | None) -> str | None:
     """Words for the first NaN or infinity, if there is one."""
     step = 1 + _VALUES_PER_BLOCK // max(rows.shape[1], 1)
     for start in range(0, len(rows), step):
@@ -264,5 +288,5 @@ def find_non_finite(
             row, column = np.argwhere(~finite)[0] + (start, 0)
             value = "NaN" if np.isnan(rows[row, column]) else "infinity"
             label = repr(feature_names[column]) if feature_names else column
-            return f"{name} holds {value} at row {first_row + row}, column {label}"
+            return f"{name} holds {value} at row {row}, column {label}"
     return None

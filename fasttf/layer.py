@@ -1,22 +1,17 @@
 """One layer of units."""
 
-import copy
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fasttf._catalogue import LAYERS, LayerKind, look_up
+from fasttf._catalogue import LAYERS, LayerKind, frozen_options, look_up
 from fasttf._inputs import Array, as_parameters, float_dtype, precision_of
 from fasttf.distance._named import NamedGeometry
 from fasttf.stage import Stage, checked_count
 
-
-def _frozen(option: Any) -> Any:
-    listed = np.asarray(option).tolist()
-    return tuple(listed) if isinstance(listed, list) else listed
+_METRIC = "metric."
 
 
 def _drawn(array: str, m: int, d: int, generator: "np.random.Generator") -> Any:
@@ -37,18 +32,18 @@ def _split_metric(given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         raise ValueError(f"a layer's metric must be a name, got {given['metric']!r}")
     if not isinstance(parameters, Mapping):
         raise TypeError(f"metric_params must be a dictionary, got {type(parameters).__name__}")
-    geometry = NamedGeometry(given.pop("metric", "euclidean"), copy.deepcopy(dict(parameters)))
+    geometry = NamedGeometry(given.pop("metric", "euclidean"), dict(parameters))
     return geometry.name, geometry.parameters
 
 
-class Layer(Stage):
+class Layer(Stage, stored=True):
     """A layer of one kind from `fasttf.catalogue()`; call it on rows (n_rows, n_inputs).
 
     Weights and centres are drawn from a normal distribution with variance 1 / n_inputs, and the
     other arrays take their defaults. `options` are the kind's, such as `s=2.0`.
     """
 
-    __slots__ = ("_kind", "_options")
+    __slots__ = ()
 
     def __init__(
         self,
@@ -81,30 +76,23 @@ class Layer(Stage):
         return layer
 
     def _build(self, kind: LayerKind, dtype: DTypeLike | None, given: dict[str, Any]) -> None:
-        settings: dict[str, Any] = {"missing": given.pop("missing", "propagate")}
-        if settings["missing"] not in ("propagate", "marginalize"):
-            raise ValueError(
-                f"missing must be 'propagate' or 'marginalize', got {settings['missing']!r}"
-            )
+        missing = given.pop("missing", "propagate")
+        if missing not in ("propagate", "marginalize"):
+            raise ValueError(f"missing must be 'propagate' or 'marginalize', got {missing!r}")
         metric, metric_params = _split_metric(given) if "metric" in kind.options else (None, {})
-        settings |= {"metric": metric, "metric_params": metric_params or None}
         values = as_parameters(kind.name, given, kind.arrays | kind.options)
         if dtype is None:
             arrays = [values[name] for name in kind.arrays if np.ndim(values.get(name, 0)) > 0]
             dtype = precision_of(*(array.dtype for array in arrays))
-        marginalizes = settings["missing"] == "marginalize"
-        self._build_layer(
-            kind.name, float_dtype(dtype), values, metric, metric_params, marginalizes
-        )
-        self._kind = kind
-        self._options = {
-            name: settings[name] if name in settings else _frozen(values.get(name, default))
-            for name, default in kind.options.items()
-        }
+        texts = {"dtype": float_dtype(dtype).name}
+        texts |= {"metric": metric} if metric else {}
+        texts |= {"missing": missing} if missing == "marginalize" else {}
+        values |= {_METRIC + name: value for name, value in metric_params.items()}
+        self._create(kind.name, values, texts)
 
     @property
     def name(self) -> str:
-        return self._kind.name
+        return self._kind
 
     @property
     def n_units(self) -> int:
@@ -117,10 +105,20 @@ class Layer(Stage):
 
     @property
     def options(self) -> dict[str, Any]:
-        return copy.deepcopy(self._options)
+        stored = self._options()
+        options = frozen_options(stored, LAYERS[self.name].options)
+        if "metric_params" in options:
+            options["metric_params"] = {
+                name.removeprefix(_METRIC): np.array(value) if np.ndim(value) else value
+                for name, value in stored.items()
+                if name.startswith(_METRIC)
+            } or None
+        return options
 
     def astype(self, dtype: DTypeLike) -> "Layer":
-        return self if float_dtype(dtype) == self.dtype else self._recipe()(dtype=dtype)
+        if float_dtype(dtype) == self.dtype:
+            return self
+        return self.from_params(self.name, dtype, **self.params, **self.options)
 
     def _new_gradients(self, arrays: list[Array]) -> dict[str, Array]:
         gradients = {name: np.empty_like(array) for name, array in self.params.items()}
@@ -128,14 +126,11 @@ class Layer(Stage):
         gradients.pop("direction", None)
         return gradients
 
-    def _recipe(self) -> "partial[Layer]":
-        return partial(type(self).from_params, self.name, **self.params, **self._options)
-
     def __repr__(self) -> str:
         options = "".join(
             f", {name}={value!r}"
-            for name, value in self._options.items()
-            if value != self._kind.options[name]
+            for name, value in self.options.items()
+            if value != LAYERS[self.name].options[name]
         )
         shape = f"{self.n_inputs}, {self.n_units}"
         return f"Layer({self.name!r}, {shape}, dtype={str(self.dtype)!r}{options})"

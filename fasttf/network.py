@@ -1,6 +1,8 @@
-"""Stages joined in sequence or side by side."""
+"""Stages in sequence, and the predictions that follow from their values."""
 
-from collections.abc import Iterable
+import math
+import operator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -8,40 +10,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fasttf._inputs import Array
-from fasttf.layer import Layer
-from fasttf.stage import Stage
+from fasttf._labels import as_numbers, read_labels, spell
+from fasttf.containers import Concat, Container, as_stages
+from fasttf.stage import Origins, Stage
 
-
-def _as_stages(layers: Iterable[Stage]) -> tuple[Stage, ...]:
-    if isinstance(layers, Stage):
-        raise TypeError("layers must be a list of stages; put a single one in brackets")
-    stages = tuple(layers)
-    if not stages:
-        raise ValueError("layers must hold at least one stage")
-    for position, stage in enumerate(stages):
-        if not isinstance(stage, Stage):
-            raise TypeError(
-                f"stage {position} is a {type(stage).__name__}, "
-                "not a Layer, Scale, Concat or Network"
-            )
-    return stages
-
-
-def _agreed_names(*candidates: tuple[str, ...] | None) -> tuple[str, ...] | None:
-    known = {names for names in candidates if names is not None}
-    if len(known) > 1:
-        raise ValueError("stages that take the same input have different feature_names")
-    return next(iter(known), None)
-
-
-def _last_layer_name(stage: Stage) -> str | None:
-    if isinstance(stage, Network):
-        return _last_layer_name(stage.layers[-1])
-    return stage.name if isinstance(stage, Layer) else None
-
-
-def _as_python(name: Any) -> Any:
-    return name.item() if isinstance(name, np.generic) else name
+__all__ = ["Concat", "Network"]
 
 
 def _as_classes(labels: Any) -> Array:
@@ -54,68 +27,34 @@ def _as_classes(labels: Any) -> Array:
     return classes
 
 
-def _choose_decision(last: Stage, n_classes: int, multilabel: bool) -> str:
-    if multilabel or (last.n_outputs == 1 and n_classes in (1, 2)):
-        if _last_layer_name(last) != "logistic":
-            raise ValueError("a binary or multilabel classifier must end in a logistic layer")
-        if not multilabel:
-            return "binary"
-    if n_classes != last.n_outputs:
-        raise ValueError(f"there are {n_classes} classes, but {last.n_outputs} outputs")
-    return "multilabel" if multilabel else "argmax"
+def _checked_shape(shape: Iterable[Any] | None, is_complex: bool, width: int) -> Any:
+    if shape is None and not is_complex:
+        return None
+    lengths = (width // 2,) * (width != 2) if shape is None else tuple(map(operator.index, shape))
+    if min(lengths, default=1) < 1 or math.prod(lengths) * (1 + is_complex) != width:
+        kind = "complex" if is_complex else "real"
+        raise ValueError(f"{width} outputs do not make {kind} values of shape {lengths}")
+    return lengths
 
 
 def _drop_single_column(values: Array) -> Array:
     return values.ravel() if values.shape[1] == 1 else values
 
 
-class _Container(Stage):
-    __slots__ = ("_feature_names", "_layers")
-    _feature_names: tuple[str, ...] | None
-    _layers: tuple[Stage, ...]
-
-    @property
-    def layers(self) -> tuple[Stage, ...]:
-        return self._layers
-
-    @property
-    def feature_names(self) -> tuple[str, ...] | None:
-        return self._feature_names
-
-    def astype(self, dtype: DTypeLike) -> Any:
-        return self._recipe()(layers=[stage.astype(dtype) for stage in self._layers])
-
-    def _new_gradients(self, arrays: list[Array]) -> list[Any]:
-        return [stage._new_gradients(arrays) for stage in self._layers]
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({list(self._layers)})"
-
-
-class Concat(_Container):
-    """Stages that take the same input, with their outputs side by side."""
-
-    __slots__ = ()
-
-    def __init__(self, layers: Iterable[Stage]) -> None:
-        stages = _as_stages(layers)
-        self._build_container(stages, True, None)
-        self._layers = stages
-        self._feature_names = _agreed_names(*(stage.feature_names for stage in stages))
-
-    def _recipe(self) -> "partial[Concat]":
-        return partial(type(self), layers=self._layers)
-
-
-class Network(_Container):
+class Network(Container, stored=True):
     """Stages in sequence. `net(X)` gives the last one's values, (n_rows, n_outputs).
 
     `classes` makes it a classifier, with one output for each class or one logistic output for two.
-    With `multilabel`, each output is a logistic unit that decides on its own class. With
-    `feature_names`, the columns of a table are matched by name.
+    With `multilabel`, each output is a logistic unit that decides on its own class. `heads` may
+    give "predict", "predict_proba" and "decision_function" each a stage that takes the values.
+
+    A regressor predicts `output_shape` for each row, from pairs of values if `complex_output`.
+
+    With `feature_names`, the columns of a table are matched by name. `categories` lists the texts
+    of each nominal column, which the stages see as codes. `unused_columns` are never read.
     """
 
-    __slots__ = ("_classes", "_decision", "_has_probabilities")
+    __slots__ = ("_classes", "_heads", "_is_complex", "_multilabel", "_output_shape")
 
     def __init__(
         self,
@@ -123,27 +62,55 @@ class Network(_Container):
         *,
         classes: Any = None,
         multilabel: bool = False,
+        heads: Mapping[str, Stage] | None = None,
+        output_shape: Iterable[int] | None = None,
+        complex_output: bool = False,
         feature_names: Iterable[str] | None = None,
+        categories: Mapping[Any, Iterable[str]] | None = None,
+        unused_columns: Iterable[Any] = (),
     ) -> None:
-        stages = _as_stages(layers)
-        decision = None
+        stages, heads = as_stages(layers), dict(heads or {})
+        width = stages[0].n_inputs
+        schema = stages[0]._schema.extended(width, feature_names, categories, unused_columns)
+        numbers, texts, misfit = schema.as_options(width)
+        shape = _checked_shape(output_shape, complex_output, stages[-1].n_outputs)
         if classes is not None:
+            if shape is not None:
+                raise ValueError("a classifier has no output_shape or complex_output")
             classes = _as_classes(classes)
-            decision = _choose_decision(stages[-1], len(classes), multilabel)
-        elif multilabel:
-            raise ValueError("multilabel needs classes")
-        names = None if feature_names is None else tuple(map(_as_python, feature_names))
-        if names is not None and not len(names) == len(set(names)) == stages[0].n_inputs:
-            raise ValueError(f"feature_names must be {stages[0].n_inputs} different names")
+            texts["classes"], texts["class_types"], odd_class = spell(classes)
+            numbers["class_numbers"], misfit = as_numbers(classes), misfit or odd_class
+        numbers["output_shape"] = None if shape is None else np.array(shape, np.float64)
+        texts["output_type"] = "complex" if complex_output else None
+        texts["decision"] = "multilabel" if multilabel else None
+        texts["heads"] = tuple(map(str, heads))
 
-        self._build_container(stages, False, decision)
-        self._layers = stages
-        self._feature_names = _agreed_names(names, stages[0].feature_names)
-        self._classes: Array | None = classes
-        self._decision = decision
-        self._has_probabilities = decision is not None and (
-            decision != "argmax" or _last_layer_name(self) == "softmax"
+        self._create(
+            "Network",
+            {name: value for name, value in numbers.items() if value is not None},
+            {name: value for name, value in texts.items() if value or name == "classes"},
+            stages + (as_stages(heads.values()) if heads else ()),
         )
+        self._layers, self._heads, self._schema, self._misfit = stages, heads, schema, misfit
+        self._classes: Array | None = classes
+        self._multilabel = bool(multilabel)
+        self._output_shape, self._is_complex = shape, bool(complex_output)
+
+    def _restore(self) -> None:
+        super()._restore()
+        options = self._options()
+        names = np.ravel(options.get("heads", ())).tolist()
+        n_layers = len(self._layers) - len(names)
+        self._heads = dict(zip(names, self._layers[n_layers:], strict=True))
+        self._layers = self._layers[:n_layers]
+        self._classes = None
+        if "classes" in options:
+            labels = read_labels(options["classes"], options.get("class_types", ()))
+            self._classes = _as_classes(labels)
+        self._multilabel = "decision" in options
+        self._is_complex = options.get("output_type") == "complex"
+        shape = map(int, options["output_shape"]) if "output_shape" in options else None
+        self._output_shape = _checked_shape(shape, self._is_complex, self.n_outputs)
 
     @property
     def classes_(self) -> Array | None:
@@ -152,7 +119,11 @@ class Network(_Container):
 
     @property
     def multilabel(self) -> bool:
-        return self._decision == "multilabel"
+        return self._multilabel
+
+    @property
+    def heads(self) -> dict[str, Stage]:
+        return dict(self._heads)
 
     def predict(self, X: Any) -> Array:
         """Labels (n_rows,), a multilabel indicator matrix, or a regressor's values.
@@ -160,38 +131,59 @@ class Network(_Container):
         A single output gives shape (n_rows,). Like the other prediction methods, and unlike
         `net(X)`, it raises ValueError for a row that holds or leads to NaN or infinity.
         """
-        if self._classes is None:
-            return _drop_single_column(self._predictions(X))
-        indices = self._label_indices(X)
-        if self._decision == "multilabel":
-            return indices
-        # Clipping serves a model that was fitted on a single class.
-        return self._classes.take(indices.ravel(), mode="clip")
+        if self._classes is not None:
+            indices = self._label_indices(X)
+            return indices if self._multilabel else self._classes.take(indices.ravel())
+        values = self._predictions(X)
+        if self._output_shape is None:
+            return _drop_single_column(values)
+        if self._is_complex:
+            values = values.view(np.result_type(values, np.complex64))
+        return values.reshape(len(values), *self._output_shape)
 
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, (n_rows, n_classes)."""
-        if not self._has_probabilities:
-            raise ValueError(
-                "predict_proba needs classes, and softmax, one logistic unit or multilabel "
-                "logistic units as the last layer"
-            )
         return self._probabilities(X)
 
     def decision_function(self, X: Any) -> Array:
-        """A classifier's scores: the logits of its probabilities, or else its last values.
+        """A classifier's scores: its head's, the logits of its probabilities, or else its values.
 
         A single output gives shape (n_rows,).
         """
-        if self._classes is None:
-            raise ValueError("decision_function needs a network with classes")
-        scores = self._scores(X) if self._has_probabilities else self._predictions(X)
-        return _drop_single_column(scores)
+        return _drop_single_column(self._scores(X))
+
+    def astype(self, dtype: DTypeLike) -> "Network":
+        return self._recipe()(
+            layers=[stage.astype(dtype) for stage in self._layers],
+            heads={method: head.astype(dtype) for method, head in self._heads.items()},
+        )
+
+    def _walk(self) -> Iterator[Stage]:
+        yield from super()._walk()
+        for head in self._heads.values():
+            yield from head._walk()
+
+    def _trace(self, row: Array, origins: Origins) -> Origins:
+        for stage in self._layers:
+            origins, row = stage._trace(row, origins), stage(row)
+        return origins
 
     def _recipe(self) -> "partial[Network]":
+        given = {
+            "heads": self._heads,
+            "complex_output": self._is_complex,
+            "categories": self.categories,
+            "unused_columns": self.unused_columns,
+        }
+        # Only what is in use, for the sake of a subclass that takes no more.
+        settings: dict[str, Any] = {name: value for name, value in given.items() if value}
+        if self._output_shape is not None:
+            settings["output_shape"] = self._output_shape
         return partial(
             type(self),
             layers=self._layers,
             classes=self._classes,
-            multilabel=self.multilabel,
-            feature_names=self._feature_names,
+            multilabel=self._multilabel,
+            feature_names=self.feature_names,
+            **settings,
         )

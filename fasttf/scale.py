@@ -1,14 +1,12 @@
 """The stage that scales each column."""
 
-import math
-from functools import partial
 from typing import Any
 
-from fasttf._inputs import Array, as_floats, as_parameters
-from fasttf.stage import Stage
+from fasttf._inputs import Array, as_dense_floats, as_parameters
+from fasttf.stage import ColumnwiseStage
 
 
-class Scale(Stage):
+class Scale(ColumnwiseStage, stored=True):
     """`(x - center) * factor + shift`, then clipped to `clip=(low, high)` if that is given.
 
     At least one of the three has a value for each column, and the others may be scalars. The
@@ -16,7 +14,7 @@ class Scale(Stage):
     float32 layers.
     """
 
-    __slots__ = ("_clip",)
+    __slots__ = ()
 
     def __init__(
         self,
@@ -25,13 +23,13 @@ class Scale(Stage):
         shift: Any = 0.0,
         clip: tuple[float, float] | None = None,
     ) -> None:
-        bounds = as_floats((-math.inf, math.inf) if clip is None else clip, "clip")
-        if bounds.shape != (2,):
-            raise ValueError(f"clip must be (low, high), got {clip!r}")
-        low, high = bounds.tolist()
         given = {"center": center, "factor": factor, "shift": shift}
-        self._build_scale(as_parameters("Scale", given, dict.fromkeys(given, 0)), low, high)
-        self._clip = None if clip is None else (low, high)
+        values = as_parameters("Scale", given, dict.fromkeys(given, 0))
+        if clip is not None:
+            values["clip"] = as_dense_floats(clip, "clip")
+            if values["clip"].shape != (2,):
+                raise ValueError(f"clip must be (low, high), got {clip!r}")
+        self._create("Scale", values)
 
     @property
     def params(self) -> dict[str, Array]:
@@ -40,10 +38,8 @@ class Scale(Stage):
 
     @property
     def clip(self) -> tuple[float, float] | None:
-        return self._clip
-
-    def _recipe(self) -> "partial[Scale]":
-        return partial(type(self), **self.params, clip=self._clip)
+        bounds = self._options().get("clip")
+        return None if bounds is None else tuple(bounds.tolist())
 
     def __repr__(self) -> str:
         return f"<Scale of {self.n_inputs} columns>"

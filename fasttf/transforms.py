@@ -5,11 +5,10 @@ All compute in the precision of their input.
 
 import math
 from collections.abc import Iterable
-from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from fasttf._core import engine
-from fasttf._inputs import Array, as_rows, find_non_finite
+from fasttf._inputs import Array, as_parameters, as_rows, find_non_finite
 from fasttf.stage import Stage, checked_count
 
 __all__ = [
@@ -23,26 +22,26 @@ __all__ = [
 
 
 class _Transform(Stage):
-    __slots__ = ("_options",)
-    _options: dict[str, Any]
+    __slots__ = ()
+    _DEFAULTS: ClassVar[dict[str, Any]] = {}
 
     @property
     def options(self) -> dict[str, Any]:
-        return dict(self._options)
-
-    def _recipe(self) -> "partial[Any]":
-        constructor: Any = type(self)
-        return partial(constructor, self.n_inputs, **self._options)
+        stored = self._options()
+        return {
+            name: type(usual)(stored.get(name, usual)) for name, usual in self._DEFAULTS.items()
+        }
 
     def __repr__(self) -> str:
-        options = "".join(f", {name}={value!r}" for name, value in self._options.items())
+        options = "".join(f", {name}={value!r}" for name, value in self.options.items())
         return f"{type(self).__name__}({self.n_inputs}{options})"
 
 
-class FunctionalLink(_Transform):
+class FunctionalLink(_Transform, stored=True):
     """The stage for `functional_link`."""
 
     __slots__ = ()
+    _DEFAULTS: ClassVar[dict[str, Any]] = {"degree": 2, "harmonics": 0, "outputs": ()}
 
     def __init__(
         self, n_inputs: int, degree: int = 2, harmonics: int = 0, outputs: Iterable[str] = ()
@@ -50,34 +49,34 @@ class FunctionalLink(_Transform):
         names = (outputs,) if isinstance(outputs, str) else tuple(outputs)
         if not all(isinstance(name, str) for name in names):
             raise TypeError(f"outputs must be names of output functions, got {names!r}")
-        degree, harmonics = (
-            checked_count(degree, "degree"),
-            checked_count(harmonics, "harmonics", 0),
-        )
-        self._build_link(checked_count(n_inputs, "n_inputs"), degree, harmonics, names)
-        self._options = {"degree": degree, "harmonics": harmonics, "outputs": names}
+        counts = {
+            "n_inputs": checked_count(n_inputs, "n_inputs"),
+            "degree": checked_count(degree, "degree"),
+            "harmonics": checked_count(harmonics, "harmonics", 0),
+        }
+        self._create("FunctionalLink", counts, {"outputs": names})
 
 
-class CircularInput(_Transform):
+class CircularInput(_Transform, stored=True):
     """The stage for `circular_input`."""
 
     __slots__ = ()
 
     def __init__(self, n_inputs: int) -> None:
-        self._build_circular(checked_count(n_inputs, "n_inputs"))
-        self._options = {}
+        self._create("CircularInput", {"n_inputs": checked_count(n_inputs, "n_inputs")})
 
 
-class MinkowskiSphere(_Transform):
+class MinkowskiSphere(_Transform, stored=True):
     """The stage for `minkowski_sphere`."""
 
     __slots__ = ()
+    _DEFAULTS: ClassVar[dict[str, Any]] = {"p": 2.0, "radius": 1.0}
 
     def __init__(self, n_inputs: int, p: float = 2, radius: float = 1) -> None:
         if radius is None:
             raise TypeError("radius must be a number; MinkowskiSphere.fit takes it from data")
-        self._build_sphere(checked_count(n_inputs, "n_inputs"), p, radius)
-        self._options = {"p": float(p), "radius": float(radius)}
+        values = as_parameters("MinkowskiSphere", {"p": p, "radius": radius}, self._DEFAULTS)
+        self._create("MinkowskiSphere", values | {"n_inputs": checked_count(n_inputs, "n_inputs")})
 
     @classmethod
     def fit(cls, X: Any, p: float = 2) -> "MinkowskiSphere":

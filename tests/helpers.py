@@ -71,6 +71,14 @@ LAYOUTS = {
 }
 
 
+def run(*command, cwd, **environment):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | {"PATH": path} | environment
+    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
 def run_python(code, *arguments, check=True, **environment):
     """Runs code in a new interpreter, with no thread limits but those given."""
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("OMP_")}

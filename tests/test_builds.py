@@ -1,15 +1,12 @@
-"""Every way to build: the C library alone, the sdist, the wheel and a git URL."""
+"""Every way to install: the sdist, the wheel and a git URL."""
 
-import os
 import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from fasttf._core import engine
-from tests.helpers import ROOT
+from tests.helpers import ROOT, run
 
 SCORE_A_NETWORK = """
 import math, sys, fasttf
@@ -21,18 +18,12 @@ print(fasttf.build_info()["openmp"])
 """
 
 
-def run(*command, cwd, **environment):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment = os.environ | {"PATH": path} | environment
-    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
-
-
 @pytest.fixture
 def source(tmp_path):
     """A copy of what a clone needs to build, with nothing built."""
-    built = shutil.ignore_patterns(".*", "build", "dist", "*.so", "*.egg-info", "__pycache__")
+    built = shutil.ignore_patterns(
+        ".*", "build", "dist", "*.so", "*.a", "*.egg-info", "__pycache__"
+    )
     return shutil.copytree(ROOT, tmp_path / "source", ignore=built)
 
 
@@ -42,6 +33,10 @@ def install_and_score(requirement, folder, **environment):
     run(sys.executable, "-m", "venv", "venv", cwd=folder)
     run(python, "-m", "pip", "install", requirement, cwd=folder, **environment)
     assert "logistic" in run(python.with_name("fasttf"), "list", cwd=folder)
+    flags = run(python.with_name("fasttf"), "config", "--cflags", "--libs", cwd=folder).split()
+    run("cc", ROOT / "examples" / "from_arrays.c", *flags, cwd=folder)
+    assert run("./a.out", cwd=folder) == "0 1 1 0\n"
+    assert list(folder.glob("venv/lib/*/site-packages/fasttf/c_library.pxd"))
     return run(python, "-c", SCORE_A_NETWORK, cwd=folder) == "True\n"
 
 
@@ -57,10 +52,3 @@ def test_a_git_url_without_openmp_and_with_hostile_flags(source, tmp_path):
         run("git", *step, cwd=source)
     flags = {"CFLAGS": "-Ofast -ffast-math", "LDFLAGS": "-ffast-math", "FASTTF_OPENMP": "OFF"}
     assert not install_and_score(f"git+{source.as_uri()}", tmp_path, **flags)
-
-
-def test_the_c_library_alone(tmp_path):
-    run("cmake", "-S", ROOT / "tests" / "c", "-G", "Ninja", "-DFASTTF_WERROR=ON", cwd=tmp_path)
-    run("cmake", "--build", ".", cwd=tmp_path)
-    passed = run(tmp_path / "test_forward", cwd=tmp_path).splitlines()
-    assert passed == [f"{name} passed" for name in engine.available_isas()]

@@ -182,7 +182,17 @@ typedef struct {
 typedef void ftf_scale_kernel(const ftf_scaling *scaling, const ftf_view *x, const ftf_view *y,
                               size_t n_rows, size_t n_columns);
 
-/* The first row with a NaN or an infinity, or n_rows. */
+/* fill where x is `missing`, which may be NaN, with one of each for a column. */
+typedef void ftf_impute_kernel(const double *missing, const double *fill, const ftf_view *x,
+                               const ftf_view *y, size_t n_rows, size_t n_columns);
+
+/* Makes n_classes columns of y from those of x; each column is n_rows values in a row. `spare`
+ * holds three vectors for each class. */
+typedef void ftf_tally_kernel(const void *x, void *y, size_t n_rows, size_t n_classes, void *spare);
+
+typedef enum { FTF_VOTES, FTF_GRADED_VOTES, FTF_COUPLING, FTF_SHARES, FTF_N_TALLIES } ftf_tally;
+
+/* The first row with such a value, or n_rows. */
 typedef size_t ftf_find_kernel(const ftf_view *x, size_t n_rows, size_t n_columns);
 
 /* Each row's first largest column. x holds no NaN. */
@@ -212,7 +222,9 @@ typedef struct {
     ftf_add_kernel *add;
     ftf_copy_kernel *copy;
     ftf_scale_kernel *scale;
-    ftf_find_kernel *find_non_finite;
+    ftf_impute_kernel *impute;
+    ftf_tally_kernel *const *tallies;
+    ftf_find_kernel *find_non_finite, *find_infinite;
     ftf_argmax_kernel *argmax;
     ftf_total_kernel *total_columns;
     ftf_smallest_kernel *smallest_magnitude;

@@ -22,24 +22,55 @@ void KERNEL(scale)(const ftf_scaling *scaling, const ftf_view *x, const ftf_view
     }
 }
 
-INLINE bool all_finite(const real *x, size_t n)
+void KERNEL(impute)(const double *missing, const double *fill, const ftf_view *x, const ftf_view *y,
+                    size_t n_rows, size_t n_columns)
+{
+    const ftf_view from = *x, to = *y;
+    for (size_t i = 0; i < n_columns; i += LANES) {
+        const size_t count = ftf_min(LANES, n_columns - i);
+        real marks[LANES] = {0}, fills[LANES] = {0};
+        for (size_t lane = 0; lane < count; lane++) {
+            marks[lane] = missing[i + lane];
+            fills[lane] = fill[i + lane];
+        }
+        const vec mark = v_load(marks), filler = v_load(fills);
+        for (size_t row = 0; row < n_rows; row++) {
+            const vec value = v_load_upto((const real *)ftf_row(&from, row) + i, count, 0);
+            const mask is_missing = v_equal(value, mark) | (v_is_nan(value) & v_is_nan(mark));
+            v_store_upto((real *)ftf_row(&to, row) + i, v_select(is_missing, filler, value), count);
+        }
+    }
+}
+
+INLINE bool all_finite(const real *x, size_t n, bool allows_nan)
 {
     vec_bits seen = {0};
     for (size_t i = 0; i < n; i += LANES) {
         vec value = v_load_upto(x + i, n - i, 0);
+        value = allows_nan ? v_select(v_is_nan(value), v_splat(0), value) : value;
         seen |= (vec_bits)(value - value);
     }
     return !v_any(v_is_nan((vec)seen));
 }
 
-size_t KERNEL(find_non_finite)(const ftf_view *x, size_t n_rows, size_t n_columns)
+INLINE size_t find_row(const ftf_view *x, size_t n_rows, size_t n_columns, bool allows_nan)
 {
-    if (ftf_rows_adjoin(x, n_columns) && all_finite(ftf_row(x, 0), n_rows * n_columns))
+    if (ftf_rows_adjoin(x, n_columns) && all_finite(ftf_row(x, 0), n_rows * n_columns, allows_nan))
         return n_rows;
     size_t row = 0;
-    while (row < n_rows && all_finite(ftf_row(x, row), n_columns))
+    while (row < n_rows && all_finite(ftf_row(x, row), n_columns, allows_nan))
         row++;
     return row;
+}
+
+size_t KERNEL(find_non_finite)(const ftf_view *x, size_t n_rows, size_t n_columns)
+{
+    return find_row(x, n_rows, n_columns, false);
+}
+
+size_t KERNEL(find_infinite)(const ftf_view *x, size_t n_rows, size_t n_columns)
+{
+    return find_row(x, n_rows, n_columns, true);
 }
 
 static size_t argmax_short(const real *x, size_t n)

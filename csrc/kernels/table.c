@@ -17,7 +17,9 @@ ftf_softmax_kernel KERNEL(softmax);
 ftf_softmax_gradient_kernel KERNEL(softmax_gradient);
 ftf_copy_kernel KERNEL(copy);
 ftf_scale_kernel KERNEL(scale);
-ftf_find_kernel KERNEL(find_non_finite);
+ftf_impute_kernel KERNEL(impute);
+extern ftf_tally_kernel *const KERNEL(tallies)[];
+ftf_find_kernel KERNEL(find_non_finite), KERNEL(find_infinite);
 ftf_argmax_kernel KERNEL(argmax);
 ftf_total_kernel KERNEL(total_columns);
 ftf_smallest_kernel KERNEL(smallest_magnitude);
@@ -48,7 +50,10 @@ const ftf_kernels KERNEL(kernels) = {
     .add = KERNEL(add),
     .copy = KERNEL(copy),
     .scale = KERNEL(scale),
+    .impute = KERNEL(impute),
+    .tallies = KERNEL(tallies),
     .find_non_finite = KERNEL(find_non_finite),
+    .find_infinite = KERNEL(find_infinite),
     .argmax = KERNEL(argmax),
     .total_columns = KERNEL(total_columns),
     .smallest_magnitude = KERNEL(smallest_magnitude),

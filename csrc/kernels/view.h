@@ -1,11 +1,9 @@
-/* Dtypes, and a matrix in someone else's memory. */
+/* A matrix of numbers in someone else's memory. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "fasttf.h"
 
-typedef enum { FTF_FLOAT32, FTF_FLOAT64 } ftf_dtype;
+#include <stdbool.h>
 
 static inline size_t ftf_item_size(ftf_dtype dtype) { return dtype == FTF_FLOAT32 ? 4 : 8; }
 static inline size_t ftf_min(size_t a, size_t b) { return a < b ? a : b; }

@@ -4,15 +4,7 @@
 #include "kernels/view.h"
 #include "runtime/error.h"
 
-#define FTF_MAX_DIMENSIONS 3
-
-/* C order, aligned. A scalar has no dimensions. */
-typedef struct {
-    const char *name;
-    const void *data;
-    ftf_dtype dtype;
-    size_t n_dimensions, shape[FTF_MAX_DIMENSIONS];
-} ftf_array;
+#define FTF_MAX_NAMED_ARRAYS 16
 
 typedef struct {
     const ftf_array *items;
@@ -75,6 +67,25 @@ ftf_status ftf_check_range(const ftf_array_spec *spec, double value, ftf_error *
 /* The checked value of the scalar that `spec` names, or its default. */
 ftf_status ftf_read_scalar(const ftf_array_spec *spec, ftf_arrays arrays, double *value,
                            ftf_error *error);
+
+/* Refuses what is no well-formed list of arrays with different names, or is too long for any use.
+ */
+ftf_status ftf_check_arrays(ftf_arrays arrays, bool allows_text, ftf_error *error);
+
+static inline const char *ftf_text_at(const ftf_array *array, size_t index)
+{
+    return array->n_dimensions ? ((const char *const *)array->data)[index] : array->data;
+}
+
+/* Refuses a value that is no whole number from `least` to `most`. */
+ftf_status ftf_check_whole(const char *name, double value, double least, double most,
+                           ftf_error *error);
+
+/* The array of this name, which must have one dimension, and `length` items unless that is
+ * FTF_ANY_LENGTH. It is NULL if it is absent and not required. */
+#define FTF_ANY_LENGTH SIZE_MAX
+ftf_status ftf_find_list(ftf_arrays arrays, const char *name, ftf_need need, size_t length,
+                         const ftf_array **list, ftf_error *error);
 
 /* A checked copy in `dtype`, at full shape, of the array that `spec` names. A scalar or the default
  * fills the shape. Release it with ftf_array_free, also after a failure. */

@@ -24,12 +24,12 @@ typedef struct {
 } backward_job;
 
 static ftf_view plain_rows(const ftf_stage *root, const ftf_view *rows, size_t first, size_t width,
-                           bool reads, ftf_pass *pass)
+                           ftf_dtype dtype, bool reads, ftf_pass *pass)
 {
     const ftf_view block = ftf_view_from(rows, first, 0);
-    if (ftf_has_plain_rows(&block, width))
+    if (block.dtype == dtype && ftf_has_plain_rows(&block, width))
         return block;
-    const ftf_view copy = ftf_take_scratch(pass, width, block.dtype);
+    const ftf_view copy = ftf_take_scratch(pass, width, dtype);
     if (reads)
         ftf_copy(root->isa, &block, &copy, pass->n_rows, width);
     return copy;
@@ -38,11 +38,13 @@ static ftf_view plain_rows(const ftf_stage *root, const ftf_view *rows, size_t f
 static void run_block(const backward_job *job, size_t first, char *totals, ftf_pass pass)
 {
     const ftf_stage *root = job->root;
-    const ftf_view x = plain_rows(root, &job->call->x, first, root->n_inputs, true, &pass);
-    const ftf_view dy = plain_rows(root, &job->call->dy, first, root->n_outputs, true, &pass);
-    const ftf_view dx = plain_rows(root, &job->call->dx, first, root->n_inputs, false, &pass);
+    const ftf_backward_call *call = job->call;
+    const ftf_dtype given = call->x.dtype, dtype = ftf_stage_result_dtype(root, given);
+    const ftf_view x = plain_rows(root, &call->x, first, root->n_inputs, given, true, &pass);
+    const ftf_view dy = plain_rows(root, &call->dy, first, root->n_outputs, dtype, true, &pass);
+    const ftf_view dx = plain_rows(root, &call->dx, first, root->n_inputs, dtype, false, &pass);
     root->backward(root, &x, &dy, &dx, totals, pass);
-    const ftf_view wanted = ftf_view_from(&job->call->dx, first, 0);
+    const ftf_view wanted = ftf_view_from(&call->dx, first, 0);
     if (dx.data != wanted.data)
         ftf_copy(root->isa, &dx, &wanted, pass.n_rows, root->n_inputs);
 }
@@ -97,9 +99,12 @@ static size_t count_slices(const ftf_stage *root, size_t n_rows)
     return n_slices;
 }
 
-ftf_status ftf_model_backward(const ftf_model *model, const ftf_backward_call *call)
+ftf_status ftf_model_backward(const ftf_model *model, const ftf_backward_call *call,
+                              ftf_error *error)
 {
     const ftf_stage *root = model->root;
+    if (root->without_gradient)
+        return FTF_REFUSE(error, "a %s stage has no gradient", root->without_gradient);
     if (root->prepare_backward)
         FTF_TRY(root->prepare_backward(root));
     const size_t n_slices = count_slices(root, call->n_rows);
@@ -114,7 +119,8 @@ ftf_status ftf_model_backward(const ftf_model *model, const ftf_backward_call *c
     const size_t block_rows = ftf_min(ftf_round_up(even_rows, FTF_TILE_ROWS), slice_rows);
     const double block_time = FORWARD_PASSES * ftf_stage_nanoseconds(root, block_rows);
     const int n_threads = (int)ftf_min(
-        n_slices, ftf_threads_for(FORWARD_PASSES * ftf_stage_nanoseconds(root, call->n_rows)));
+        n_slices, ftf_threads_within(call->n_threads,
+                                     FORWARD_PASSES * ftf_stage_nanoseconds(root, call->n_rows)));
 
     backward_job job = {root,
                         call,
@@ -131,5 +137,25 @@ ftf_status ftf_model_backward(const ftf_model *model, const ftf_backward_call *c
     job.totals = job.scratch + n_threads * job.scratch_bytes;
     ftf_status status = run_rounds(&job, n_slices, n_threads);
     free(job.scratch);
+    return status;
+}
+
+ftf_status ftf_model_jacobian(const ftf_model *model, ftf_backward_call call, ftf_error *error)
+{
+    const ftf_stage *root = model->root;
+    double *one_hot = calloc(root->n_outputs, sizeof *one_hot);
+    if (!one_hot)
+        return FTF_OUT_OF_MEMORY;
+    call.dy = ftf_dense_view(one_hot, FTF_FLOAT64, 0);
+    ftf_status status = FTF_OK;
+    for (size_t output = 0; output < root->n_outputs && status == FTF_OK; output++) {
+        one_hot[output] = 1;
+        status =
+            ftf_is_cancelled(call.cancel) ? FTF_CANCELLED : ftf_model_backward(model, &call, error);
+        one_hot[output] = 0;
+        if (call.n_rows > 0)
+            call.dx = ftf_view_from(&call.dx, 0, root->n_inputs);
+    }
+    free(one_hot);
     return status;
 }

@@ -16,6 +16,11 @@ typedef struct {
     ftf_array_spec parameters[FTF_MAX_PARAMETERS];
 } ftf_output_kind;
 
+static inline bool ftf_takes_rows(const ftf_output_kind *kind)
+{
+    return kind->form != FTF_ELEMENTWISE && kind->form != FTF_STEPS;
+}
+
 enum { FTF_N_DEFAULT_THRESHOLDS = 3 };
 extern const double FTF_DEFAULT_THRESHOLDS[FTF_N_DEFAULT_THRESHOLDS];
 

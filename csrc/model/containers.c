@@ -56,6 +56,32 @@ static void forward_concat(const ftf_stage *stage, const ftf_view *x, const ftf_
     }
 }
 
+static void add_rows(const ftf_stage *stage, const ftf_view *total, const ftf_view *part,
+                     size_t n_rows, size_t n_columns)
+{
+    if (ftf_rows_adjoin(total, n_columns) && ftf_rows_adjoin(part, n_columns)) {
+        n_columns *= n_rows;
+        n_rows = 1;
+    }
+    for (size_t row = 0; row < n_rows; row++)
+        stage->isa->kernels[total->dtype]->add(ftf_row(total, row), ftf_row(part, row), 1,
+                                               n_columns);
+}
+
+static void forward_sum(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass)
+{
+    const container *self = (const container *)stage;
+    const ftf_dtype dtype = ftf_stage_result_dtype(stage, x->dtype);
+    const ftf_view total = ftf_take_scratch(&pass, stage->n_outputs, dtype);
+    const ftf_view part = ftf_take_scratch(&pass, stage->n_outputs, dtype);
+    for (size_t i = 0; i < self->n_children; i++) {
+        self->children[i]->forward(self->children[i], x, i ? &part : &total, pass);
+        if (i)
+            add_rows(stage, &total, &part, pass.n_rows, stage->n_outputs);
+    }
+    ftf_copy(stage->isa, &total, y, pass.n_rows, stage->n_outputs);
+}
+
 /* ---- Backward ---- */
 
 static ftf_status prepare_backward(const ftf_stage *stage)
@@ -114,8 +140,8 @@ static void backward_sequence(const ftf_stage *stage, const ftf_view *x, const f
     }
 }
 
-static void backward_concat(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
-                            const ftf_view *dx, char *totals, ftf_pass pass)
+static void backward_branches(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
+                              const ftf_view *dx, char *totals, ftf_pass pass)
 {
     const container *self = (const container *)stage;
     const ftf_view share = ftf_take_scratch(&pass, stage->n_inputs, dx->dtype);
@@ -123,10 +149,9 @@ static void backward_concat(const ftf_stage *stage, const ftf_view *x, const ftf
         const ftf_stage *child = self->children[i];
         const ftf_view part = ftf_view_from(dy, 0, column);
         child->backward(child, x, &part, i ? &share : dx, totals, pass);
-        for (size_t row = 0; i && row < pass.n_rows; row++)
-            stage->isa->kernels[dx->dtype]->add(ftf_row(dx, row), ftf_row(&share, row), 1,
-                                                stage->n_inputs);
-        column += child->n_outputs;
+        if (i)
+            add_rows(stage, dx, &share, pass.n_rows, stage->n_inputs);
+        column += stage->forward == forward_concat ? child->n_outputs : 0;
         totals += child->totals_bytes;
     }
 }
@@ -165,7 +190,7 @@ static ftf_status build_sequence(container *self, ftf_error *error)
     return FTF_OK;
 }
 
-static ftf_status build_concat(container *self, ftf_error *error)
+static ftf_status build_branches(container *self, ftf_error *error)
 {
     ftf_stage *stage = &self->stage;
     for (size_t i = 0; i < self->n_children; i++) {
@@ -173,14 +198,35 @@ static ftf_status build_concat(container *self, ftf_error *error)
         if (child->n_inputs != stage->n_inputs)
             return FTF_REFUSE(error, "stage %zu takes %zu inputs, but stage 0 takes %zu", i,
                               child->n_inputs, stage->n_inputs);
-        stage->n_outputs += child->n_outputs;
         stage->scratch_per_row = ftf_max(stage->scratch_per_row, child->scratch_per_row);
     }
+    stage->backward_scratch_per_row += ftf_scratch_size(stage->n_inputs, FTF_FLOAT64);
+    stage->backward = backward_branches;
+    return FTF_OK;
+}
+
+static ftf_status build_concat(container *self, ftf_error *error)
+{
+    ftf_stage *stage = &self->stage;
+    for (size_t i = 0; i < self->n_children; i++)
+        stage->n_outputs += self->children[i]->n_outputs;
     if (stage->n_outputs > FTF_MAX_WIDTH)
         return FTF_REFUSE(error, "the stages give more than %zu outputs", FTF_MAX_WIDTH);
-    stage->backward_scratch_per_row += ftf_scratch_size(stage->n_inputs, FTF_FLOAT64);
-    stage->backward = backward_concat;
     stage->forward = forward_concat;
+    return build_branches(self, error);
+}
+
+static ftf_status build_sum(container *self, ftf_error *error)
+{
+    ftf_stage *stage = &self->stage;
+    stage->n_outputs = self->children[0]->n_outputs;
+    for (size_t i = 1; i < self->n_children; i++)
+        if (self->children[i]->n_outputs != stage->n_outputs)
+            return FTF_REFUSE(error, "stage %zu gives %zu outputs, but stage 0 gives %zu", i,
+                              self->children[i]->n_outputs, stage->n_outputs);
+    FTF_TRY(build_branches(self, error));
+    stage->scratch_per_row += 2 * ftf_scratch_size(stage->n_outputs, FTF_FLOAT64);
+    stage->forward = forward_sum;
     return FTF_OK;
 }
 
@@ -189,7 +235,7 @@ static ftf_status adopt_children(container *self, ftf_stage *const *children, si
 {
     ftf_stage *stage = &self->stage;
     for (size_t i = 0; i < n_children; i++) {
-        const ftf_stage *child = self->children[self->n_children++] = ftf_stage_retain(children[i]);
+        const ftf_stage *child = self->children[self->n_children++] = children[i];
         if (child->has_dtype) {
             if (stage->has_dtype && stage->dtype != child->dtype)
                 return FTF_REFUSE(error, "stage %zu is %s, but an earlier one is not; convert one",
@@ -197,9 +243,9 @@ static ftf_status adopt_children(container *self, ftf_stage *const *children, si
             stage->has_dtype = true;
             stage->dtype = child->dtype;
         }
-        stage->depth = ftf_max(stage->depth, child->depth + 1);
         stage->marginalizes |= child->marginalizes;
-        stage->n_stages += child->n_stages;
+        if (child->without_gradient)
+            stage->without_gradient = child->without_gradient;
         stage->n_trained += child->n_trained;
         stage->totals_bytes += child->totals_bytes;
         stage->backward_scratch_per_row =
@@ -208,9 +254,6 @@ static ftf_status adopt_children(container *self, ftf_stage *const *children, si
         stage->weight_bytes += child->weight_bytes;
         stage->nanoseconds_per_row += child->nanoseconds_per_row;
     }
-    if (stage->depth > FTF_MAX_DEPTH || stage->n_stages > FTF_MAX_STAGES)
-        return FTF_REFUSE(error, "a network holds at most %zu stages, nested at most %d deep",
-                          FTF_MAX_STAGES, FTF_MAX_DEPTH);
     stage->prepare_backward = prepare_backward;
     stage->collect = collect;
     stage->isa = children[0]->isa;
@@ -218,19 +261,12 @@ static ftf_status adopt_children(container *self, ftf_stage *const *children, si
     return FTF_OK;
 }
 
-static void destroy(ftf_stage *stage)
-{
-    container *self = (container *)stage;
-    for (size_t i = 0; i < self->n_children; i++)
-        ftf_stage_release(self->children[i]);
-}
-
 static ftf_status create(ftf_status (*build)(container *, ftf_error *), ftf_stage *const *children,
                          size_t n_children, ftf_stage **result, ftf_error *error)
 {
     if (n_children == 0)
         return FTF_REFUSE(error, "at least one stage is needed");
-    container *self = ftf_stage_allocate(sizeof *self + n_children * sizeof *children, destroy);
+    container *self = ftf_stage_allocate(sizeof *self + n_children * sizeof *children, NULL);
     if (!self)
         return FTF_OUT_OF_MEMORY;
     ftf_status status = adopt_children(self, children, n_children, error);
@@ -247,4 +283,10 @@ ftf_status ftf_concat_create(ftf_stage *const *children, size_t n_children, ftf_
                              ftf_error *error)
 {
     return create(build_concat, children, n_children, concat, error);
+}
+
+ftf_status ftf_sum_create(ftf_stage *const *children, size_t n_children, ftf_stage **sum,
+                          ftf_error *error)
+{
+    return create(build_sum, children, n_children, sum, error);
 }

@@ -8,12 +8,6 @@
 /* Long enough to hide the cost of handing a task out. */
 #define NANOSECONDS_PER_TASK 20e3
 
-struct ftf_workspace {
-    int n_threads;
-    size_t bytes_per_thread;
-    char *scratch;
-};
-
 typedef struct {
     const ftf_model *model;
     const ftf_model_call *call;
@@ -22,10 +16,12 @@ typedef struct {
     atomic_size_t failed_row;
 } forward_job;
 
-static size_t count_finite_rows(const ftf_isa *isa, const ftf_view *rows, size_t n_rows,
-                                size_t n_columns)
+static size_t count_fine_rows(const ftf_isa *isa, const ftf_view *rows, size_t n_rows,
+                              size_t n_columns, bool allows_nan)
 {
-    return isa->kernels[rows->dtype]->find_non_finite(rows, n_rows, n_columns);
+    const ftf_kernels *kernels = isa->kernels[rows->dtype];
+    return (allows_nan ? kernels->find_infinite : kernels->find_non_finite)(rows, n_rows,
+                                                                            n_columns);
 }
 
 /* Returns how many of the block's rows are fine. */
@@ -33,36 +29,43 @@ static size_t run_block(const ftf_model *model, const ftf_model_call *call, size
                         ftf_pass pass)
 {
     const ftf_stage *root = model->root;
-    const size_t n_rows = pass.n_rows, width = ftf_model_result_width(model, call->request);
+    const ftf_answer *answer = &model->answers[call->request];
+    const size_t n_rows = pass.n_rows;
     const ftf_dtype dtype = ftf_stage_result_dtype(root, call->x.dtype);
     const bool wants_labels = call->request == FTF_LABELS;
     const ftf_view rows = ftf_view_from(&call->x, first, 0);
     const ftf_view x = ftf_plain_input(root, &rows, rows.dtype, &pass);
     const ftf_view y = wants_labels ? x : ftf_view_from(&call->y, first, 0);
 
-    const bool direct = !wants_labels && width == root->n_outputs && y.dtype == dtype &&
+    size_t width = root->n_outputs;
+    const bool direct = answer->ending == FTF_AS_THEY_ARE && !answer->head && y.dtype == dtype &&
                         ftf_has_plain_rows(&y, width);
-    ftf_view values = direct ? y : ftf_take_scratch(&pass, root->n_outputs, dtype);
+    ftf_view values = direct ? y : ftf_take_scratch(&pass, width, dtype);
     root->forward(root, &x, &values, pass);
 
     if (call->request != FTF_VALUES) {
-        size_t n_fine = count_finite_rows(root->isa, &x, n_rows, root->n_inputs);
-        while (n_fine < n_rows && ftf_stage_accepts(root, &x, n_fine))
-            n_fine++;
-        n_fine = count_finite_rows(root->isa, &values, n_fine, root->n_outputs);
+        size_t n_fine = count_fine_rows(root->isa, &x, n_rows, root->n_inputs, root->marginalizes);
+        n_fine = count_fine_rows(root->isa, &values, n_fine, width, false);
+        if (answer->head) {
+            const ftf_view results =
+                ftf_take_scratch(&pass, width = answer->head->n_outputs, dtype);
+            answer->head->forward(answer->head, &values, &results, pass);
+            values = results;
+            n_fine = count_fine_rows(root->isa, &values, n_fine, width, false);
+        }
         if (n_fine < n_rows)
             return n_fine;
     }
     if (wants_labels) {
-        ftf_decide(model->decision, root->isa, &values, n_rows, root->n_outputs,
-                   call->labels + first * width);
+        ftf_decide(answer->ending, root->isa, &values, n_rows, width,
+                   call->labels + first * answer->width);
     } else if (!direct) {
-        if (width != root->n_outputs) {
-            ftf_view pairs = ftf_take_scratch(&pass, width, dtype);
+        if (answer->ending == FTF_PAIRED) {
+            const ftf_view pairs = ftf_take_scratch(&pass, 2, dtype);
             ftf_pair_probabilities(&values, n_rows, pairs.data);
             values = pairs;
         }
-        ftf_copy(root->isa, &values, &y, n_rows, width);
+        ftf_copy(root->isa, &values, &y, n_rows, answer->width);
     }
     return n_rows;
 }
@@ -74,7 +77,7 @@ static ftf_status run_blocks(void *context, size_t first, size_t count, int thre
     for (size_t end = first + count; first < end; first += job->block_rows) {
         size_t n_rows = ftf_min(job->block_rows, end - first);
         ftf_pass pass = {scratch, (uint32_t)n_rows, (uint16_t)job->unit_threads,
-                         job->call->request == FTF_SCORES};
+                         job->model->answers[job->call->request].omits_last_output};
         size_t n_fine = run_block(job->model, job->call, first, pass);
         if (n_fine < n_rows) {
             size_t known = job->failed_row;
@@ -128,22 +131,13 @@ static ftf_status run_job(forward_job *job, ftf_model_call *call)
     return status;
 }
 
-static size_t count_threads(const ftf_workspace *workspace, double nanoseconds)
-{
-    if (!workspace)
-        return ftf_threads_for(nanoseconds);
-    return workspace->n_threads > 1 ? ftf_min(workspace->n_threads, ftf_threads_worth(nanoseconds))
-                                    : 1;
-}
-
 ftf_status ftf_model_run(const ftf_model *model, ftf_workspace *workspace, ftf_model_call *call)
 {
-    if (call->request == FTF_LABELS && model->decision == FTF_NO_DECISION)
-        return FTF_INVALID_ARGUMENT;
     if (call->n_rows == 0)
         return FTF_OK;
     forward_job job = {model, call, workspace, .failed_row = SIZE_MAX};
-    share_work(&job, count_threads(workspace, ftf_stage_nanoseconds(model->root, call->n_rows)));
+    share_work(&job, ftf_threads_within(workspace ? workspace->n_threads : 0,
+                                        ftf_stage_nanoseconds(model->root, call->n_rows)));
     const size_t bytes_per_thread = job.block_rows * model->scratch_per_row;
     if (workspace)
         return bytes_per_thread <= workspace->bytes_per_thread ? run_job(&job, call)
@@ -157,45 +151,4 @@ ftf_status ftf_model_run(const ftf_model *model, ftf_workspace *workspace, ftf_m
     ftf_status status = run_job(&job, call);
     free(memory);
     return status;
-}
-
-ftf_status ftf_workspace_create(const ftf_model *model, int n_threads, ftf_workspace **result)
-{
-    if (!model || !result || n_threads < 1 || n_threads > FTF_MAX_THREADS)
-        return FTF_INVALID_ARGUMENT;
-    size_t bytes_per_thread = model->block_rows * model->scratch_per_row;
-    ftf_workspace *workspace = ftf_allocate(FTF_ALIGNMENT + n_threads * bytes_per_thread);
-    if (!workspace)
-        return FTF_OUT_OF_MEMORY;
-    *workspace = (ftf_workspace){n_threads, bytes_per_thread, (char *)workspace + FTF_ALIGNMENT};
-    *result = workspace;
-    return FTF_OK;
-}
-
-void ftf_workspace_free(ftf_workspace *workspace) { free(workspace); }
-
-static ftf_status forward_dense(const ftf_model *model, ftf_workspace *workspace, ftf_dtype dtype,
-                                const void *x, size_t n_rows, void *y)
-{
-    if (!model || !workspace || (n_rows > 0 && (!x || !y)))
-        return FTF_INVALID_ARGUMENT;
-    return ftf_model_run(model, workspace,
-                         &(ftf_model_call){
-                             .request = FTF_VALUES,
-                             .n_rows = n_rows,
-                             .x = ftf_dense_view(x, dtype, model->root->n_inputs),
-                             .y = ftf_dense_view(y, dtype, model->root->n_outputs),
-                         });
-}
-
-ftf_status ftf_forward_f32(const ftf_model *model, ftf_workspace *workspace, const float *x,
-                           size_t n_rows, float *y)
-{
-    return forward_dense(model, workspace, FTF_FLOAT32, x, n_rows, y);
-}
-
-ftf_status ftf_forward_f64(const ftf_model *model, ftf_workspace *workspace, const double *x,
-                           size_t n_rows, double *y)
-{
-    return forward_dense(model, workspace, FTF_FLOAT64, x, n_rows, y);
 }

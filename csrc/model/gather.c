@@ -4,18 +4,31 @@
 
 typedef struct {
     ftf_stage stage;
+    bool is_range;
     size_t columns[];
 } gather;
 
+static inline __attribute__((always_inline)) void pick(const gather *self, ftf_view x, ftf_view y,
+                                                       ftf_dtype from, ftf_dtype to, size_t n_rows)
+{
+    const size_t n_columns = self->stage.n_outputs;
+    for (size_t row = 0; row < n_rows; row++)
+        for (size_t i = 0; i < n_columns; i++)
+            ftf_write(ftf_row(&y, row), to, i, ftf_read(ftf_row(&x, row), from, self->columns[i]));
+}
+
 static void forward(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass)
 {
-    const size_t *columns = ((const gather *)stage)->columns;
-    const ftf_dtype from = x->dtype, to = y->dtype;
-    for (size_t row = 0; row < pass.n_rows; row++) {
-        const void *source = ftf_row(x, row);
-        void *target = ftf_row(y, row);
-        for (size_t i = 0; i < stage->n_outputs; i++)
-            ftf_write(target, to, i, ftf_read(source, from, columns[i]));
+    const gather *self = (const gather *)stage;
+    if (self->is_range) {
+        const ftf_view range = ftf_view_from(x, 0, self->columns[0]);
+        ftf_copy(stage->isa, &range, y, pass.n_rows, stage->n_outputs);
+    } else if (x->dtype != y->dtype) {
+        pick(self, *x, *y, x->dtype, y->dtype, pass.n_rows);
+    } else if (x->dtype == FTF_FLOAT32) {
+        pick(self, *x, *y, FTF_FLOAT32, FTF_FLOAT32, pass.n_rows);
+    } else {
+        pick(self, *x, *y, FTF_FLOAT64, FTF_FLOAT64, pass.n_rows);
     }
 }
 
@@ -49,4 +62,28 @@ ftf_status ftf_gather_create(size_t n_inputs, size_t n_outputs, size_t **columns
     self->stage.n_outputs = n_outputs;
     *columns = self->columns;
     return ftf_stage_finish(&self->stage, ftf_isa_current(&self->stage.isa, error), result);
+}
+
+ftf_status ftf_select_create(size_t n_inputs, ftf_arrays options, ftf_stage **result,
+                             ftf_error *error)
+{
+    const ftf_array *list;
+    FTF_TRY(ftf_find_list(options, "columns", FTF_REQUIRED, FTF_ANY_LENGTH, &list, error));
+    const double *wanted = list->data;
+    const size_t count = list->shape[0];
+    if (count == 0)
+        return FTF_REFUSE(error, "Select needs at least one column");
+    for (size_t i = 0; i < count; i++)
+        FTF_TRY(ftf_check_whole("a column", wanted[i], 0, (double)n_inputs - 1, error));
+    size_t *columns;
+    FTF_TRY(ftf_gather_create(n_inputs, count, &columns, result, error));
+    gather *self = (gather *)*result;
+    self->is_range = true;
+    for (size_t i = 0; i < count; i++) {
+        columns[i] = (size_t)wanted[i];
+        self->is_range &= columns[i] == columns[0] + i;
+    }
+    self->stage.marginalizes = true; /* in the columns that it leaves out */
+    self->stage.nanoseconds_per_row = 0.3 * (double)count;
+    return FTF_OK;
 }

@@ -1,5 +1,7 @@
 #include "model/model.h"
 
+#include "model/kinds.h"
+
 #include <stdlib.h>
 
 /* Weights that outgrow L2 are fetched again for every block, so their blocks are taller. Speed
@@ -13,42 +15,61 @@ static size_t choose_block_rows(const ftf_stage *root)
     return rows;
 }
 
-ftf_status ftf_model_create(ftf_stage *root, ftf_decision decision, ftf_model **result,
-                            ftf_error *error)
+static size_t scratch_for(const ftf_stage *stage)
 {
-    if (decision == FTF_BINARY && root->n_outputs != 1)
-        return FTF_REFUSE(error, "a binary decision needs one output, not %zu", root->n_outputs);
-    ftf_model *model = malloc(sizeof *model);
-    if (!model)
-        return FTF_OUT_OF_MEMORY;
-    *model = (ftf_model){
-        .root = ftf_stage_retain(root),
-        .decision = decision,
-        .block_rows = choose_block_rows(root),
-        /* With room to restack the input, to hold the values, and to pair probabilities. */
-        .scratch_per_row = root->scratch_per_row + ftf_scratch_size(root->n_inputs, FTF_FLOAT64) +
-                           ftf_scratch_size(root->n_outputs, FTF_FLOAT64) +
-                           ftf_scratch_size(2, FTF_FLOAT64),
-    };
-    *result = model;
+    return stage ? stage->scratch_per_row + ftf_scratch_size(stage->n_outputs, FTF_FLOAT64) : 0;
+}
+
+static ftf_status complete(ftf_model *model, ftf_error *error)
+{
+    const ftf_stage *root = model->root;
+    FTF_TRY(ftf_names_read(root, &model->names, error));
+    FTF_TRY(ftf_plan_answers(root, model->answers, error));
+    for (size_t request = 0; request < FTF_N_REQUESTS; request++)
+        model->scratch_per_row =
+            ftf_max(model->scratch_per_row, scratch_for(model->answers[request].head));
+    /* With room to restack the input, and to pair probabilities. */
+    model->scratch_per_row += scratch_for(root) + ftf_scratch_size(root->n_inputs, FTF_FLOAT64) +
+                              ftf_scratch_size(2, FTF_FLOAT64);
+    model->block_rows = choose_block_rows(root);
     return FTF_OK;
 }
 
-void ftf_model_free(ftf_model *model)
+ftf_status ftf_model_adopt(ftf_stage *root, ftf_model **result, ftf_error *error)
 {
-    if (model)
-        ftf_stage_release(model->root);
-    free(model);
+    ftf_model *model = calloc(1, sizeof *model);
+    if (!model) {
+        ftf_stage_release(root);
+        return FTF_OUT_OF_MEMORY;
+    }
+    model->root = root;
+    const ftf_status status = complete(model, error);
+    if (status == FTF_OK)
+        *result = model;
+    else
+        ftf_model_destroy(model);
+    return status;
 }
 
-size_t ftf_model_n_inputs(const ftf_model *model) { return model->root->n_inputs; }
-size_t ftf_model_n_outputs(const ftf_model *model) { return model->root->n_outputs; }
-
-size_t ftf_model_result_width(const ftf_model *model, ftf_request request)
+ftf_status ftf_model_assemble(const char *kind, ftf_arrays arrays, ftf_model *const *children,
+                              size_t n_children, ftf_model **model, ftf_error *error)
 {
-    if (request == FTF_LABELS && model->decision != FTF_MULTILABEL)
-        return 1;
-    if (request == FTF_PROBABILITIES && model->decision == FTF_BINARY)
-        return 2;
-    return model->root->n_outputs;
+    FTF_TRY(ftf_check_tree_size(0, n_children, error));
+    ftf_stage *root, **stages = malloc((n_children + 1) * sizeof *stages);
+    if (!stages)
+        return FTF_OUT_OF_MEMORY;
+    for (size_t i = 0; i < n_children; i++)
+        stages[i] = children[i]->root;
+    const ftf_status status = ftf_stage_create(kind, arrays, stages, n_children, &root, error);
+    free(stages);
+    return status == FTF_OK ? ftf_model_adopt(root, model, error) : status;
+}
+
+void ftf_model_destroy(ftf_model *model)
+{
+    if (model) {
+        ftf_names_release(&model->names);
+        ftf_stage_release(model->root);
+    }
+    free(model);
 }

@@ -152,3 +152,14 @@ void ftf_output_apply(const ftf_output *output, const ftf_view *rows, size_t n_r
         ftf_output_map(output, false, &values, &values, n_columns, false);
     }
 }
+
+ftf_status ftf_output_by_name(const char *name, ftf_arrays parameters, ftf_output *output,
+                              ftf_error *error)
+{
+    const ftf_output_kind *kind = ftf_output_kind_named(name);
+    *output = (ftf_output){0};
+    if (!kind)
+        return FTF_REFUSE(error, "there is no output function named '%.40s'", name);
+    FTF_TRY(ftf_check_names(name, parameters, kind->parameters, kind->n_parameters, error));
+    return ftf_output_prepare(kind, parameters, output, error);
+}

@@ -33,3 +33,7 @@ static inline double ftf_output_nanoseconds(const ftf_isa *isa, ftf_dtype dtype,
 {
     return 1.5 * (double)n / (double)isa->kernels[dtype]->lanes;
 }
+
+/* As ftf_output_prepare, but refuses an unknown name or parameter. */
+ftf_status ftf_output_by_name(const char *name, ftf_arrays parameters, ftf_output *output,
+                              ftf_error *error);

@@ -9,7 +9,6 @@ void *ftf_stage_allocate(size_t size, void (*destroy)(ftf_stage *stage))
     if (stage) {
         stage->destroy = destroy;
         stage->references = 1;
-        stage->n_stages = 1;
     }
     return stage;
 }
@@ -23,6 +22,14 @@ ftf_status ftf_stage_finish(ftf_stage *stage, ftf_status status, ftf_stage **res
     return status;
 }
 
+ftf_status ftf_check_tree_size(size_t depth, size_t n_stages, ftf_error *error)
+{
+    if (depth > FTF_MAX_DEPTH || n_stages > FTF_MAX_STAGES)
+        return FTF_REFUSE(error, "a network holds at most %zu stages, nested at most %d deep",
+                          FTF_MAX_STAGES, FTF_MAX_DEPTH);
+    return FTF_OK;
+}
+
 ftf_stage *ftf_stage_retain(ftf_stage *stage)
 {
     stage->references++;
@@ -34,6 +41,9 @@ void ftf_stage_release(ftf_stage *stage)
     if (stage && --stage->references == 0) {
         if (stage->destroy)
             stage->destroy(stage);
+        for (size_t i = 0; i < stage->n_children; i++)
+            ftf_stage_release(stage->children[i]);
+        free(stage->children);
         free(stage);
     }
 }

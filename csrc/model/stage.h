@@ -45,12 +45,21 @@ struct ftf_stage {
     size_t n_arrays;
     const ftf_array *arrays;
 
+    /* With `arrays`, what it takes to make the stage again; see kinds.h. */
+    const char *kind;
+    ftf_arrays options;
+    size_t n_children;
+    ftf_stage **children; /* begins the block that also holds the options */
+
     /* For the whole subtree. */
     size_t depth, n_stages, scratch_per_row, weight_bytes;
     size_t n_trained, totals_bytes, backward_scratch_per_row;
     double nanoseconds_per_row;
-    bool marginalizes; /* some layer takes NaN as a missing feature */
+    bool marginalizes;            /* some stage takes NaN as a missing feature */
+    const char *without_gradient; /* the kind of some stage that cannot go backward */
 };
+
+ftf_status ftf_check_tree_size(size_t depth, size_t n_stages, ftf_error *error);
 
 ftf_stage *ftf_stage_retain(ftf_stage *stage);
 

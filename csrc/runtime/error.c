@@ -9,26 +9,8 @@ ftf_status ftf_fail(ftf_error *error, ftf_status status, const char *format, ...
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
+    for (char *letter = error->message; *letter; letter++)
+        if ((unsigned char)*letter < ' ' || *letter == 0x7f)
+            *letter = '?';
     return status;
-}
-
-const char *ftf_status_text(ftf_status status)
-{
-    switch (status) {
-    case FTF_OK:
-        return "success";
-    case FTF_INVALID_ARGUMENT:
-        return "invalid argument";
-    case FTF_OUT_OF_MEMORY:
-        return "out of memory";
-    case FTF_UNSUPPORTED_CPU:
-        return "FASTTF_ISA names a kernel set that cannot run on this CPU";
-    case FTF_CANCELLED:
-        return "cancelled";
-    case FTF_NOT_FINITE:
-        return "a row holds or leads to NaN or infinity";
-    case FTF_UNKNOWN_PARAMETER:
-        return "unknown parameter";
-    }
-    return "unknown status";
 }

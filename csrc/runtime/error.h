@@ -5,9 +5,10 @@
 
 typedef struct {
     char message[256];
+    int system_error; /* errno, with FTF_IO_ERROR */
 } ftf_error;
 
-/* Writes the message and returns `status`. */
+/* Writes the message, with no control characters from anyone's text, and returns `status`. */
 __attribute__((format(printf, 3, 4))) ftf_status ftf_fail(ftf_error *error, ftf_status status,
                                                           const char *format, ...);
 

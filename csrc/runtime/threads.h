@@ -19,5 +19,14 @@ int ftf_threads_worth(double nanoseconds);
 /* That, within ftf_max_threads(). Small calls return 1 without asking the system anything. */
 int ftf_threads_for(double nanoseconds);
 
+/* As ftf_threads_for if `most` is 0, and otherwise within that. A limit of 1 asks nothing. */
+static inline int ftf_threads_within(int most, double nanoseconds)
+{
+    if (most <= 1)
+        return most ? 1 : ftf_threads_for(nanoseconds);
+    const int worth = ftf_threads_worth(nanoseconds);
+    return worth < most ? worth : most;
+}
+
 /* Whether this process was forked and has not called exec since. */
 bool ftf_in_forked_child(void);

@@ -74,14 +74,10 @@ cdef cnp.ndarray checked_out(out, int n_dimensions, cnp.npy_intp *shape, ftf_dty
     return array
 
 
-cdef enum:
-    MAX_NAMED_ARRAYS = 16
-
-
 cdef struct NamedArrays:
     ftf_arrays arrays
-    ftf_array items[MAX_NAMED_ARRAYS]
-    double scalars[MAX_NAMED_ARRAYS]
+    ftf_array items[FTF_MAX_NAMED_ARRAYS]
+    double scalars[FTF_MAX_NAMED_ARRAYS]
 
 
 cdef inline bint is_plain(value) noexcept:
@@ -99,7 +95,7 @@ cdef bint are_plain(dict values) except -1:
 
 cdef int name_arrays(dict values, NamedArrays *named) except -1:
     """Points into `values`, which are plain and must stay alive."""
-    if len(values) > MAX_NAMED_ARRAYS:
+    if len(values) > FTF_MAX_NAMED_ARRAYS:
         raise TypeError(f"too many parameters: {', '.join(values)}")
     cdef size_t count = 0
     cdef ftf_array *item
@@ -123,6 +119,44 @@ cdef int name_arrays(dict values, NamedArrays *named) except -1:
         count += 1
     named.arrays.items, named.arrays.count = &named.items[0], count
     return 0
+
+
+cdef list name_texts(dict texts, NamedArrays *named):
+    """Adds strings and tuples of them. Returns what must stay alive besides `texts`."""
+    cdef ftf_array *item
+    cdef cnp.ndarray addresses
+    if named.arrays.count + len(texts) > FTF_MAX_NAMED_ARRAYS:
+        raise TypeError("too many parameters")
+    kept = []
+    for name, value in texts.items():
+        item = &named.items[named.arrays.count]
+        named.arrays.count += 1
+        item.name, item.dtype = PyUnicode_AsUTF8(name), FTF_TEXT
+        item.n_dimensions, item.shape[0] = type(value) is tuple, len(value)
+        if type(value) is not tuple:
+            item.data = whole_text(value)
+            continue
+        addresses = np.empty(len(value), np.uintp)
+        for i, text in enumerate(value):
+            (<const char **>addresses.data)[i] = whole_text(text)
+        item.data = addresses.data
+        kept.append(addresses)
+    return kept
+
+
+cdef const char *whole_text(text) except NULL:
+    if "\0" in text:
+        raise ValueError(f"{text!r:.60} holds a NUL character")
+    return PyUnicode_AsUTF8(text)
+
+
+cdef object option_value(const ftf_array *array, owner):
+    """A string, a tuple of them, a float or a read-only array."""
+    if array.dtype != FTF_TEXT:
+        return read_only_view(array, owner) if array.n_dimensions else (<double *>array.data)[0]
+    if array.n_dimensions == 0:
+        return <str>ftf_text_at(array, 0)
+    return tuple([<str>ftf_text_at(array, i) for i in range(array.shape[0])])
 
 
 cdef cnp.ndarray read_only_view(const ftf_array *array, owner):

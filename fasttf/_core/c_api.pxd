@@ -11,8 +11,10 @@ cdef extern from "runtime/error.h" nogil:
         FTF_CANCELLED
         FTF_NOT_FINITE
         FTF_UNKNOWN_PARAMETER
+        FTF_IO_ERROR
     ctypedef struct ftf_error:
         char message[256]
+        int system_error
     const char *ftf_status_text(ftf_status status)
 
 
@@ -20,6 +22,7 @@ cdef extern from "kernels/view.h" nogil:
     ctypedef enum ftf_dtype:
         FTF_FLOAT32
         FTF_FLOAT64
+        FTF_TEXT
     ctypedef struct ftf_view:
         char *data
         ftf_dtype dtype
@@ -55,6 +58,7 @@ cdef extern from "runtime/parallel.h" nogil:
 
 cdef extern from "model/arrays.h" nogil:
     enum: FTF_MAX_DIMENSIONS
+    enum: FTF_MAX_NAMED_ARRAYS
     ctypedef struct ftf_array:
         const char *name
         const void *data
@@ -72,6 +76,7 @@ cdef extern from "model/arrays.h" nogil:
         const char *name
         ftf_need need
         double default_value
+    const char *ftf_text_at(const ftf_array *array, size_t index)
     ftf_status ftf_check_names(const char *owner, ftf_arrays arrays, const ftf_array_spec *specs,
                                size_t n_specs, ftf_error *error)
 
@@ -138,60 +143,31 @@ cdef extern from "model/stage.h" nogil:
         ftf_dtype dtype
         size_t n_arrays, n_trained
         const ftf_array *arrays
+        const char *kind
+        ftf_arrays options
+        size_t n_children
+        ftf_stage **children
     double ftf_stage_nanoseconds(const ftf_stage *stage, size_t n_rows)
-    void ftf_stage_release(ftf_stage *stage)
+    ftf_stage *ftf_stage_retain(ftf_stage *stage)
     ftf_dtype ftf_stage_result_dtype(const ftf_stage *stage, ftf_dtype input)
 
 
-cdef extern from "model/layers/layer.h" nogil:
-    ctypedef struct ftf_layer_options:
-        const char *metric
-        ftf_arrays metric_parameters
-        bint marginalizes
-    ftf_status ftf_layer_create(const char *kind, ftf_dtype dtype, ftf_arrays arrays,
-                                const ftf_layer_options *options, ftf_stage **layer,
-                                ftf_error *error)
-
-
-cdef extern from "model/links.h" nogil:
-    enum: FTF_MAX_LINK_OUTPUTS
-    ftf_status ftf_link_create(size_t n_inputs, size_t degree, size_t harmonics,
-                               const char **outputs, size_t n_outputs, ftf_stage **link,
-                               ftf_error *error)
-
-
 cdef extern from "model/spheres.h" nogil:
-    ftf_status ftf_circular_create(size_t n_inputs, ftf_stage **stage, ftf_error *error)
-    ftf_status ftf_sphere_create(size_t n_inputs, double p, double radius, ftf_stage **stage,
-                                 ftf_error *error)
     ftf_status ftf_largest_norm(const ftf_view *rows, size_t n_rows, size_t n_columns, double p,
                                 double *largest, ftf_error *error)
 
 
-cdef extern from "model/scale.h" nogil:
-    ftf_status ftf_scale_create(ftf_arrays arrays, double low, double high, ftf_stage **scale,
-                                ftf_error *error)
-
-
-cdef extern from "model/containers.h" nogil:
-    ftf_status ftf_sequence_create(ftf_stage **children, size_t n_children, ftf_stage **sequence,
-                                   ftf_error *error)
-    ftf_status ftf_concat_create(ftf_stage **children, size_t n_children, ftf_stage **concat,
-                                 ftf_error *error)
-
-
 cdef extern from "model/model.h" nogil:
-    ctypedef enum ftf_decision:
-        FTF_NO_DECISION
-        FTF_ARGMAX
-        FTF_BINARY
-        FTF_MULTILABEL
     ctypedef struct ftf_workspace
+    ctypedef struct ftf_answer:
+        size_t width
     ctypedef struct ftf_model:
         ftf_stage *root
-    ftf_status ftf_model_create(ftf_stage *root, ftf_decision decision, ftf_model **model,
-                                ftf_error *error)
-    void ftf_model_free(ftf_model *model)
+        ftf_answer *answers
+    ftf_status ftf_model_adopt(ftf_stage *root, ftf_model **model, ftf_error *error)
+    ftf_status ftf_model_assemble(const char *kind, ftf_arrays arrays, ftf_model **children,
+                                  size_t n_children, ftf_model **model, ftf_error *error)
+    void ftf_model_destroy(ftf_model *model)
 
     ctypedef enum ftf_request:
         FTF_VALUES
@@ -210,10 +186,25 @@ cdef extern from "model/model.h" nogil:
         size_t n_rows
         ftf_view x, dy, dx
         void **gradients
+        int n_threads
         ftf_cancel_hook cancel
-    ftf_status ftf_model_backward(const ftf_model *model, const ftf_backward_call *call)
-    size_t ftf_model_result_width(const ftf_model *model, ftf_request request)
+    ftf_status ftf_model_backward(const ftf_model *model, const ftf_backward_call *call,
+                                  ftf_error *error)
+    ftf_status ftf_model_jacobian(const ftf_model *model, ftf_backward_call call, ftf_error *error)
     ftf_status ftf_model_run(const ftf_model *model, ftf_workspace *workspace, ftf_model_call *call)
+
+
+cdef extern from "file/format.h" nogil:
+    ctypedef struct ftf_checksum:
+        pass
+    ftf_checksum ftf_checksum_start()
+    ftf_status ftf_encoded_size(const ftf_stage *root, size_t *size, ftf_error *error)
+    void ftf_encode(const ftf_stage *root, void *bytes, size_t size)
+    ftf_status ftf_decode(const void *bytes, size_t size, ftf_checksum checksum, ftf_model **model,
+                          ftf_error *error)
+    ftf_status ftf_load_file(const char *path, ftf_model **model, ftf_error *error)
+    ftf_status ftf_save_file(const ftf_stage *root, const char *path, ftf_error *error)
+    ftf_status ftf_replace_file(const char *path, const void *bytes, size_t size, ftf_error *error)
 
 
 cdef extern from "model/distance/matrix.h" nogil:

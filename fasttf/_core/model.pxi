@@ -4,100 +4,83 @@ cdef enum:
     ROWS_PER_PIECE = 384
     VALUES_PER_PIECE = 1 << 18
 
-cdef dict DECISIONS = {
-    None: FTF_NO_DECISION, "argmax": FTF_ARGMAX, "binary": FTF_BINARY, "multilabel": FTF_MULTILABEL
+cdef dict NOT_OFFERED = {
+    FTF_LABELS: "labels need a network with classes",
+    FTF_SCORES: "decision_function needs a network with classes",
+    FTF_PROBABILITIES: "predict_proba needs classes, and a head for it or softmax, one logistic unit "
+                       "or multilabel logistic units as the last layer",
 }
 
 
 cdef class Model:
-    """Subclasses call one _build method, and define _as_rows for input that needs converting."""
+    """Subclasses call _create or _share once, and define _as_rows for input that needs converting."""
 
     cdef ftf_model *model
 
     def __dealloc__(self):
-        ftf_model_free(self.model)
+        ftf_model_destroy(self.model)
 
     cdef ftf_stage *root(self) except NULL:
         if not self.model:
             raise ValueError(f"this {type(self).__name__} was never initialised")
         return self.model.root
 
-    cdef int adopt(self, ftf_stage *root, decision) except -1:
-        cdef ftf_error error
-        try:
-            if self.model:
-                raise TypeError(f"a {type(self).__name__} is immutable")
-            return check(ftf_model_create(root, DECISIONS[decision], &self.model, &error), &error)
-        finally:
-            ftf_stage_release(root)
+    cdef int adopt(self, ftf_model *model) except -1:
+        if self.model:
+            ftf_model_destroy(model)
+            raise TypeError(f"a {type(self).__name__} is immutable")
+        self.model = model
+        return 0
 
-    def _build_layer(self, str name, dtype, dict values, str metric, dict metric_parameters,
-                     bint marginalizes):
-        cdef NamedArrays named, named_for_metric
-        cdef ftf_layer_options options
-        cdef ftf_stage *root
+    cdef int share(self, ftf_stage *stage) except -1:
+        cdef ftf_model *model
+        cdef ftf_error error
+        check(ftf_model_adopt(ftf_stage_retain(stage), &model, &error), &error)
+        return self.adopt(model)
+
+    def _share(self, Model other not None):
+        self.share(other.root())
+
+    def _create(self, str kind not None, dict numbers, dict texts={}, tuple children=()):
+        cdef NamedArrays named
+        cdef ftf_model *model
         cdef ftf_error error
         cdef ftf_status status
-        cdef const char *kind = name
-        cdef ftf_dtype precision = dtype_named(dtype)
-        name_arrays(values, &named)
-        name_arrays(metric_parameters, &named_for_metric)
-        options.metric, options.marginalizes = NULL, marginalizes
-        options.metric_parameters = named_for_metric.arrays
-        if metric is not None:
-            options.metric = metric
+        cdef const char *name = kind
+        cdef size_t count = len(children), i
+        name_arrays(numbers, &named)
+        kept = name_texts(texts, &named)
+        cdef cnp.ndarray addresses = np.empty(count, np.uintp)
+        cdef ftf_model **models = <ftf_model **>addresses.data
+        for i in range(count):
+            (<Model?>children[i]).root()
+            models[i] = (<Model>children[i]).model
         with nogil:
-            status = ftf_layer_create(kind, precision, named.arrays, &options, &root, &error)
+            status = ftf_model_assemble(name, named.arrays, models, count, &model, &error)
         check(status, &error)
-        self.adopt(root, None)
+        self.adopt(model)
 
-    def _build_scale(self, dict values, double low, double high):
-        cdef NamedArrays named
-        cdef ftf_stage *root
-        cdef ftf_error error
-        name_arrays(values, &named)
-        check(ftf_scale_create(named.arrays, low, high, &root, &error), &error)
-        self.adopt(root, None)
+    @property
+    def _kind(self):
+        return self.root().kind
 
-    def _build_link(self, size_t n_inputs, size_t degree, size_t harmonics, tuple outputs):
-        cdef const char *names[FTF_MAX_LINK_OUTPUTS]
-        cdef ftf_stage *root
-        cdef ftf_error error
-        for i, name in enumerate(outputs[:FTF_MAX_LINK_OUTPUTS]):
-            names[i] = PyUnicode_AsUTF8(name)
-        check(ftf_link_create(n_inputs, degree, harmonics, names, len(outputs), &root, &error),
-              &error)
-        self.adopt(root, None)
+    def _options(self):
+        """What it was created with, but for _arrays."""
+        cdef ftf_arrays options = self.root().options
+        return {
+            options.items[i].name: option_value(&options.items[i], self)
+            for i in range(options.count)
+        }
 
-    def _build_circular(self, size_t n_inputs):
-        cdef ftf_stage *root
-        cdef ftf_error error
-        check(ftf_circular_create(n_inputs, &root, &error), &error)
-        self.adopt(root, None)
+    def _children(self):
+        children = [Model() for _ in range(self.root().n_children)]
+        for i, child in enumerate(children):
+            (<Model>child).share(self.root().children[i])
+        return children
 
-    def _build_sphere(self, size_t n_inputs, double p, double radius):
-        cdef ftf_stage *root
-        cdef ftf_error error
-        check(ftf_sphere_create(n_inputs, p, radius, &root, &error), &error)
-        self.adopt(root, None)
-
-    def _build_container(self, tuple stages, bint side_by_side, decision):
-        cdef ftf_stage *root
-        cdef ftf_error error
-        cdef size_t count = len(stages), i
-        cdef ftf_stage **children = <ftf_stage **>malloc((count + 1) * sizeof(ftf_stage *))
-        if not children:
-            raise MemoryError()
-        try:
-            for i in range(count):
-                children[i] = (<Model?>stages[i]).root()
-            if side_by_side:
-                check(ftf_concat_create(children, count, &root, &error), &error)
-            else:
-                check(ftf_sequence_create(children, count, &root, &error), &error)
-        finally:
-            free(children)
-        self.adopt(root, decision)
+    @property
+    def _has_probabilities(self):
+        return self.root() != NULL and self.model.answers[<int>FTF_PROBABILITIES].width > 0
 
     @property
     def n_inputs(self):
@@ -120,6 +103,7 @@ cdef class Model:
 
     cdef cnp.ndarray run(self, X, out, ftf_request request):
         cdef ftf_stage *root = self.root()
+        given = X
         if not is_float_matrix(X):
             X = self._as_rows(X)
             assert type(X) is NDARRAY and X.ndim == 2
@@ -129,7 +113,9 @@ cdef class Model:
                              f"{root.n_inputs}")
 
         cdef ftf_dtype dtype = ftf_stage_result_dtype(root, dtype_of(x))
-        cdef cnp.npy_intp[2] shape = [x.shape[0], ftf_model_result_width(self.model, request)]
+        cdef cnp.npy_intp[2] shape = [x.shape[0], self.model.answers[<int>request].width]
+        if shape[1] == 0:
+            raise ValueError(NOT_OFFERED[request])
         if out is None:
             y = <cnp.ndarray>cnp.PyArray_SimpleNew(
                 2, shape, cnp.NPY_INT64 if request == FTF_LABELS else type_number(dtype))
@@ -139,17 +125,17 @@ cdef class Model:
                 x = x.copy()
 
         if is_float_array(x):
-            self.run_rows(x, y, request, X, 0)
+            self.run_rows(x, y, request, given, X, 0)
             return y
         # Other dtypes are converted a piece at a time, so that memory follows the output.
         cdef Py_ssize_t step = ROWS_PER_PIECE + VALUES_PER_PIECE // root.n_inputs
         for first in range(0, shape[0], step):
             piece = x[first : first + step].astype(DTYPES[<int>dtype_of(x)])
-            self.run_rows(piece, y[first : first + step], request, X, first)
+            self.run_rows(piece, y[first : first + step], request, given, X, first)
             PyErr_CheckSignals()
         return y
 
-    cdef int run_rows(self, cnp.ndarray x, cnp.ndarray y, ftf_request request, all_rows,
+    cdef int run_rows(self, cnp.ndarray x, cnp.ndarray y, ftf_request request, given, all_rows,
                       size_t first_row) except -1:
         cdef ftf_status status
         cdef ftf_model_call call
@@ -161,7 +147,7 @@ cdef class Model:
             with nogil:
                 status = ftf_model_run(self.model, NULL, &call)
         if status == FTF_NOT_FINITE:
-            raise ValueError(self._explain_non_finite(all_rows, first_row + call.failed_row))
+            raise ValueError(self._explain_non_finite(given, all_rows, first_row + call.failed_row))
         return check(status, NULL)
 
     def __call__(self, X, out=None):
@@ -181,18 +167,17 @@ cdef class Model:
         return self.run(X, None, FTF_LABELS)
 
     def _backward(self, cnp.ndarray X, cnp.ndarray dY, cnp.ndarray dX, list gradients):
-        """Fills dX and, unless None, a new array like each one of each layer, in tree order."""
+        """Fills dX, and a new array like each one of each layer, in tree order."""
         cdef ftf_stage *root = self.root()
         assert is_float_matrix(X) and <size_t>X.shape[1] == root.n_inputs
         cdef ftf_dtype dtype = ftf_stage_result_dtype(root, dtype_of(X))
         checked_out(dX, 2, X.shape, dtype)
         assert is_float_matrix(dY) and has_dtype(dY, dtype)
         assert dY.shape[0] == X.shape[0] and <size_t>dY.shape[1] == root.n_outputs
-        assert gradients is None or <size_t>len(gradients) == root.n_trained
+        assert <size_t>len(gradients) == root.n_trained
 
-        cdef ftf_backward_call call
-        call.n_rows, call.cancel, call.gradients = X.shape[0], was_interrupted, NULL
-        call.x, call.dy, call.dx = matrix_view(X), matrix_view(dY), matrix_view(dX)
+        cdef ftf_backward_call call = backward_call(X, dX)
+        call.dy = matrix_view(dY)
         cdef cnp.ndarray addresses
         if gradients:
             addresses = cnp.PyArray_SimpleNew(1, <cnp.npy_intp *>&root.n_trained, cnp.NPY_UINTP)
@@ -200,9 +185,30 @@ cdef class Model:
             for i, gradient in enumerate(gradients):
                 (<void **>addresses.data)[i] = (<cnp.ndarray?>gradient).data
         cdef ftf_status status
+        cdef ftf_error error
         with nogil:
-            status = ftf_model_backward(self.model, &call)
-        check(status, NULL)
+            status = ftf_model_backward(self.model, &call, &error)
+        check(status, &error)
+
+    def _jacobian(self, cnp.ndarray X):
+        cdef ftf_stage *root = self.root()
+        assert is_float_matrix(X) and <size_t>X.shape[1] == root.n_inputs
+        result = np.empty((X.shape[0], root.n_outputs * root.n_inputs),
+                          DTYPES[<int>ftf_stage_result_dtype(root, dtype_of(X))])
+        cdef ftf_backward_call call = backward_call(X, result)
+        cdef ftf_status status
+        cdef ftf_error error
+        with nogil:
+            status = ftf_model_jacobian(self.model, call, &error)
+        check(status, &error)
+        return result.reshape(X.shape[0], root.n_outputs, root.n_inputs)
+
+
+cdef ftf_backward_call backward_call(cnp.ndarray X, cnp.ndarray dX) noexcept:
+    cdef ftf_backward_call call
+    call.n_rows, call.x, call.dx = X.shape[0], matrix_view(X), matrix_view(dX)
+    call.dy, call.gradients, call.n_threads, call.cancel = call.dx, NULL, 0, was_interrupted
+    return call
 
 
 def largest_norm(cnp.ndarray rows not None, double p):

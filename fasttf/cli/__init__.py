@@ -8,18 +8,27 @@ from collections.abc import Sequence
 from rich.console import Console
 
 import fasttf
-from fasttf.cli import bench, demo, listing
+from fasttf.cli import bench, config, demo, embed, inspection, listing
+
+_COMMANDS = {
+    "demo": demo,
+    "list": listing,
+    "bench": bench,
+    "inspect": inspection,
+    "embed": embed,
+    "config": config,
+}
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="fasttf", description=fasttf.__doc__)
     parser.add_argument("--version", action="version", version=f"fasttf {fasttf.__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, module in (("demo", demo), ("list", listing), ("bench", bench)):
+    for name, module in _COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
-        if module is bench:
-            bench.add_arguments(command)
+        if hasattr(module, "add_arguments"):
+            module.add_arguments(command)
     return parser
 
 
@@ -32,7 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (ImportError, OSError, ValueError) as error:
-        print(f"fasttf: {error}", file=sys.stderr)
+        message = "".join(letter if letter.isprintable() else " " for letter in str(error))
+        print(f"fasttf: {message}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -16,6 +16,7 @@ from fasttf.benchmarks import (
     sigmoid_tables,
     sigmoids,
 )
+from fasttf.cli._files import check_destination
 
 # How to measure, how to show, and the module that draws, which alone needs matplotlib.
 _SUITES = {
@@ -38,10 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def _check_destinations(json_path: Path | None, plot_path: Path | None) -> None:
     """Before measuring, so that a slip does not cost the whole run."""
     for path in filter(None, (json_path, plot_path)):
-        if path.is_dir():
-            raise ValueError(f"cannot write {str(path)!r}: it is a folder")
-        if not path.parent.is_dir():
-            raise ValueError(f"cannot write {str(path)!r}: its folder does not exist")
+        check_destination(path)
     if plot_path:
         if plot_path.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise ValueError(f"--plot takes a .png, .svg or .pdf file, got {str(plot_path)!r}")

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fasttf._inputs import Array
-from fasttf.distance._table import MISSING, Table, factorize
+from fasttf._inputs import MISSING, Array, factorize
+from fasttf.distance._table import Table
 
 _SPREADS = 1e-300, 1e300
 

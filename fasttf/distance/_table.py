@@ -1,33 +1,13 @@
 """A mixed table, read one column at a time as numbers or as categories."""
 
 import numbers
-import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from fasttf import _inputs
-from fasttf._inputs import Array
-
-MISSING = -1
-
-
-def factorize(column: Any) -> tuple[list[Any], Array]:
-    """The distinct values, and each row's place among them, or MISSING."""
-    if _inputs.is_pandas(column):
-        places, values = sys.modules["pandas"].factorize(column)
-        return values.tolist(), np.asarray(places)
-    if column.dtype.kind == "O":
-        seen: dict[Any, int] = {}
-        places = np.array([seen.setdefault(value, len(seen)) for value in column], np.intp)
-        distinct = list(seen)
-    else:
-        values, places = np.unique(column, return_inverse=True)
-        distinct = values.tolist()
-    known = np.array([not _inputs.is_missing(value) for value in distinct], bool)
-    renumbered = np.where(known, np.cumsum(known) - 1, MISSING)
-    return [v for v, kept in zip(distinct, known, strict=True) if kept], renumbered[places]
+from fasttf._inputs import MISSING, Array, factorize
 
 
 def _holds_categories(column: Any) -> bool:
@@ -44,10 +24,7 @@ class Table:
         self.array: Array | None = None
         self._source = X
         if self.labels is None:
-            # As objects, or NumPy would turn the numbers beside a string into text.
-            _inputs.refuse_masked_or_sparse(X, name)
-            self.array = np.asarray(X, None if hasattr(X, "dtype") else object)
-            _inputs.check_two_dimensional(self.array, name)
+            self.array = _inputs.as_cells(X, name)
             self.n_rows, self.columns = len(self.array), list(self.array.T)
             return
         self.n_rows, self.columns = len(X), _inputs.table_columns(X)

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttf._core import engine
-from fasttf._inputs import FLOAT64, Array, check_parameter_names, is_pandas
+from fasttf._inputs import FLOAT64, MISSING, Array, check_parameter_names, factorize, is_pandas
 from fasttf.distance._columns import Binned, Categorical, Classes, Compared, Continuous
-from fasttf.distance._table import MISSING, Table, factorize
+from fasttf.distance._table import Table
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "heom": {},

@@ -1,22 +1,9 @@
 /* The C library without Python: networks of awkward shapes against plain loops, on every kernel
  * set. Buffers have their exact sizes, so that a sanitizer sees any stray access. */
-#include "model/containers.h"
-#include "model/layers/layer.h"
-#include "model/model.h"
+#include "check.h"
+#include "runtime/dispatch.h"
 
-#include <math.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#define CHECK(condition)                                                                           \
-    do {                                                                                           \
-        if (!(condition)) {                                                                        \
-            fprintf(stderr, "line %d: %s\n", __LINE__, #condition);                                \
-            exit(1);                                                                               \
-        }                                                                                          \
-    } while (0)
 
 enum { N_LAYERS = 3, N_ROWS = 107, N_CALLERS = 8 };
 
@@ -26,31 +13,22 @@ typedef struct {
     double *weights[N_LAYERS], *x;
 } problem;
 
-static double *random_values(size_t count, double size)
-{
-    double *values = malloc(count * sizeof *values);
-    for (size_t i = 0; i < count; i++)
-        values[i] = size * (2.0 * rand() / RAND_MAX - 1);
-    return values;
-}
-
 static problem make_problem(const size_t *widths, ftf_dtype dtype)
 {
     problem p = {.widths = widths, .x = random_values(N_ROWS * widths[0], 2)};
-    ftf_stage *layers[N_LAYERS], *root;
-    ftf_error error;
+    ftf_model *layers[N_LAYERS];
     const double bias = 0.25;
     for (size_t i = 0; i < N_LAYERS; i++) {
         p.weights[i] = random_values(widths[i] * widths[i + 1], 1 / sqrt((double)widths[i]));
-        ftf_array arrays[] = {{"w", p.weights[i], FTF_FLOAT64, 2, {widths[i + 1], widths[i]}},
-                              {"bias", &bias, FTF_FLOAT64, 0, {0}}};
-        CHECK(!ftf_layer_create("tanh", dtype, (ftf_arrays){arrays, 2}, NULL, &layers[i], &error));
+        ftf_array arrays[] = {
+            {"w", p.weights[i], FTF_FLOAT64, 2, {widths[i + 1], widths[i]}},
+            {"bias", &bias, FTF_FLOAT64, 0, {0}},
+            {"dtype", dtype == FTF_FLOAT32 ? "float32" : "float64", FTF_TEXT, 0, {0}}};
+        CHECK(!ftf_model_create("tanh", arrays, 3, NULL, 0, &layers[i]));
     }
-    CHECK(!ftf_sequence_create(layers, N_LAYERS, &root, &error));
-    CHECK(!ftf_model_create(root, FTF_NO_DECISION, &p.model, &error));
-    ftf_stage_release(root);
+    CHECK(!ftf_model_create("Network", NULL, 0, layers, N_LAYERS, &p.model));
     for (size_t i = 0; i < N_LAYERS; i++)
-        ftf_stage_release(layers[i]);
+        ftf_model_free(layers[i]);
     return p;
 }
 

@@ -9,27 +9,20 @@
 
 /* ---- Scratch memory ---- */
 
-typedef struct {
-    char *memory;
-    size_t used;
-} arena;
-
-static void *take(arena *from, size_t size)
+static void *take(ftf_arena *from, size_t size)
 {
-    char *start = from->memory ? from->memory + from->used : NULL;
-    from->used += ftf_round_up(size, FTF_ALIGNMENT);
-    return start;
+    return ftf_arena_take(from, ftf_round_up(size, FTF_ALIGNMENT), 1);
 }
 
 /* Each row is padded to whole vectors. */
-static ftf_view take_rows(arena *from, const ftf_metric *metric, size_t n_rows, size_t width)
+static ftf_view take_rows(ftf_arena *from, const ftf_metric *metric, size_t n_rows, size_t width)
 {
     size_t lanes = metric->kernels->lanes, padded = (width + lanes - 1) & -lanes;
     void *rows = take(from, n_rows * padded * ftf_item_size(metric->dtype));
     return ftf_dense_view(rows, metric->dtype, padded);
 }
 
-static ftf_prepared take_prepared(arena *from, const ftf_metric *metric,
+static ftf_prepared take_prepared(ftf_arena *from, const ftf_metric *metric,
                                   ftf_preparation preparation, size_t n_rows)
 {
     return (ftf_prepared){
@@ -44,7 +37,7 @@ static bool prepares_anew(const ftf_metric *metric, size_t pass)
            metric->passes[pass].query_preparation != metric->passes[pass - 1].query_preparation;
 }
 
-static void lay_out_table(ftf_table_block *table, arena *from, const ftf_metric *metric,
+static void lay_out_table(ftf_table_block *table, ftf_arena *from, const ftf_metric *metric,
                           size_t n_queries, size_t n_columns)
 {
     const size_t n_tabled = ftf_count_tabled(metric),
@@ -67,7 +60,7 @@ size_t ftf_block_lay_out(ftf_block *block, const ftf_stored *stored, size_t most
     const size_t d = metric->n_features, n_columns = ftf_min(stored->chunk_rows, stored->n_rows);
     const size_t n_packed = stored->chunks ? 0 : n_columns;
     const size_t n_tiles = STRIP_BYTES / (12 * n_columns * ftf_item_size(metric->dtype));
-    arena from = {memory, 0};
+    ftf_arena from = {memory, 0};
 
     block->stored = stored;
     block->strip_rows = ftf_min(12 * ftf_max(n_tiles, 1), most_queries); /* any tile's height */

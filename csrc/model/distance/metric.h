@@ -23,6 +23,8 @@ typedef struct {
 /* NULL after the last. */
 const ftf_metric_kind *ftf_metric_kind_at(size_t index);
 
+ftf_status ftf_find_metric_kind(const char *name, const ftf_metric_kind **kind, ftf_error *error);
+
 /* ---- A metric with its parameters ---- */
 
 /* One run of the tile over some of the prepared features. */

@@ -3,6 +3,7 @@
 #include "model/distance/form.h"
 
 #include <math.h>
+#include <string.h>
 
 /* A prepared row takes a bit for each pair of columns: 32 MiB at this width. */
 #define MAX_KENDALL_FEATURES ((size_t)16384)
@@ -320,4 +321,12 @@ static const ftf_metric_kind METRICS[] = {
 const ftf_metric_kind *ftf_metric_kind_at(size_t index)
 {
     return index < sizeof METRICS / sizeof *METRICS ? &METRICS[index] : NULL;
+}
+
+ftf_status ftf_find_metric_kind(const char *name, const ftf_metric_kind **kind, ftf_error *error)
+{
+    for (size_t i = 0; (*kind = ftf_metric_kind_at(i)); i++)
+        if (strcmp((*kind)->name, name) == 0)
+            return FTF_OK;
+    return FTF_REFUSE(error, "there is no metric named '%.40s'", name);
 }

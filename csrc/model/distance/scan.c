@@ -88,7 +88,9 @@ ftf_status ftf_stored_pack(const ftf_metric *metric, const ftf_view *rows, size_
     const size_t n_chunks = ftf_divide_up(n_rows, stored->chunk_rows);
     if (!(stored->chunks = ftf_allocate(n_chunks * stored->chunk_size)))
         return FTF_OUT_OF_MEMORY;
-    const int n_threads = ftf_threads_for(ftf_row_nanoseconds(metric) * (double)n_rows);
+    /* Building a model starts no threads. */
+    const int n_threads =
+        metric->serves_layer ? 1 : ftf_threads_for(ftf_row_nanoseconds(metric) * (double)n_rows);
     packing_job job = {.stored = stored};
     FTF_TRY(allocate_blocks(&job.blocks, &in_place, 0, n_threads, NULL));
     ftf_status status = ftf_parallel_for(&(ftf_job){.run = pack_chunks,
