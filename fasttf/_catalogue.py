@@ -44,7 +44,8 @@ class LayerKind(NamedTuple):
 
 def _layer_kind(row: dict[str, Any]) -> LayerKind:
     if row.pop("takes_output_parameters"):
-        row["options"] |= OUTPUTS[row["output"]].parameters
+        parameters = OUTPUTS[row["output"]].parameters
+        row["options"] |= {key: parameters[key] for key in parameters if key not in row["arrays"]}
     return LayerKind(**row)
 
 

@@ -20,7 +20,8 @@ __all__ = ["derivative", *OUTPUTS]
 def derivative(name: str, x: Any, *args: Any, **keywords: Any) -> Any:
     """The derivative with respect to x of the output function `name`, with the same arguments.
 
-    softmax also needs `g`, the gradient of its result, and gives `f * (g - sum(f * g))`.
+    softmax and log_softmax also need `g`, the gradient of their result. With `f = softmax(x)`, they
+    give `f * (g - sum(f * g))` and `g - f * sum(g)`.
     """
     return look_up(_DERIVATIVES, name, "output function")(x, *args, **keywords)
 
@@ -35,18 +36,20 @@ def _bind_positional(kind: OutputKind, args: tuple[Any, ...], keywords: dict[str
         keywords[name] = value
 
 
-def _softmax(is_derivative: bool, x: Any, out: Any, keywords: dict[str, Any]) -> _inputs.Array:
+def _along_rows(
+    name: str, is_derivative: bool, x: Any, out: Any, keywords: dict[str, Any]
+) -> _inputs.Array:
     rows = _inputs.as_dense_floats(x, "x")
     if rows.ndim == 0:
-        raise ValueError("softmax works along the last axis, but x is a scalar")
+        raise ValueError(f"{name} works along the last axis, but x is a scalar")
     gradient = None
     if is_derivative:
         if "g" not in keywords:
-            raise ValueError("softmax's derivative is a matrix; pass the gradient g to multiply by")
+            raise ValueError(f"{name}'s derivative is a matrix; pass the gradient g to multiply by")
         gradient = _inputs.as_dense_floats(keywords.pop("g"), "g", rows.dtype)
         if gradient.shape != rows.shape:
             raise ValueError(f"g must have the shape of x, {rows.shape}, got {gradient.shape}")
-    output = Output("softmax", _inputs.as_parameters("softmax", keywords, {}), is_derivative)
+    output = Output(name, _inputs.as_parameters(name, keywords, {}), is_derivative)
     return output.map_rows(rows, gradient, out)
 
 
@@ -62,8 +65,8 @@ def _evaluate(
         keywords["out"] = out
     _bind_positional(kind, args, keywords)
     out = keywords.pop("out", None)
-    if kind.name == "softmax":
-        result = _softmax(is_derivative, x, out, keywords)
+    if kind.name in ("softmax", "log_softmax"):
+        result = _along_rows(kind.name, is_derivative, x, out, keywords)
     else:
         parameters = _inputs.as_parameters(kind.name, keywords, kind.parameters)
         result = Output(kind.name, parameters, is_derivative).map(_inputs.as_reals(x, "x"), out)

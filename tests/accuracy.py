@@ -5,18 +5,21 @@ import numpy as np
 from fasttf._catalogue import OUTPUTS
 from tests import reference
 
-ELEMENTWISE = [name for name in OUTPUTS if name != "softmax"]
+ELEMENTWISE = [name for name in OUTPUTS if name not in ("softmax", "log_softmax")]
 VALUE_BOUND, DERIVATIVE_BOUND = 4, 6
 
-# At their defaults only these may use the condition number: they square x or have a zero.
+# At their defaults only these may use the condition number: they square x, scale it by an
+# irrational number or have a zero.
+GELUS, MATERNS = {"gelu", "gelu_tanh"}, {"matern32", "matern52"}
 MAGNIFY_ROUNDING = {
-    False: {"value_unit", "gaussian", "g1", "g2", "g4", "sine"},
-    True: {"value_unit", "gaussian", "g1", "g2", "sine", "erf", "thin_plate", "g4", "window"},
+    False: {"value_unit", "gaussian", "g1", "g2", "g4", "sine", *GELUS, *MATERNS},
+    True: {"value_unit", "gaussian", "g1", "g2", "sine", "erf", "thin_plate", "g4", "window"}
+    | {"silu", *GELUS, *MATERNS},
 }
 # Flat between their jumps, which a difference quotient would mistake for steepness.
 PIECEWISE_CONSTANT = {
     False: {"step", "sign", "multistep"},
-    True: {"step", "sign", "multistep", "semilinear", "relu", "radial"},
+    True: {"step", "sign", "multistep", "semilinear", "relu", "leaky_relu", "radial"},
 }
 
 

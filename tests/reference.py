@@ -15,6 +15,8 @@ FLOAT64 = SimpleNamespace(
     nudge=2.0**-30,
     pi=np.pi,
     erf=scipy.special.erf,
+    erfc=scipy.special.erfc,
+    log1p=np.log1p,
     atan=np.arctan,
     **{name: getattr(np, name) for name in ("exp", "log", "sqrt", "sin", "cos", "tanh", "expm1")},
 )
@@ -30,10 +32,10 @@ MPMATH = SimpleNamespace(
     array=lambda x: np.frompyfunc(mpmath.mpf, 1, 1)(np.asarray(x, np.float64)),
     nudge=mpmath.mpf(2) ** -70,
     pi=+mpmath.pi,
-    **{name: _bounded(getattr(mpmath, name)) for name in ("exp", "expm1", "tanh", "erf")},
+    **{name: _bounded(getattr(mpmath, name)) for name in ("exp", "expm1", "tanh", "erf", "erfc")},
     **{
         name: np.frompyfunc(getattr(mpmath, name), 1, 1)
-        for name in ("log", "sqrt", "sin", "cos", "atan")
+        for name in ("log", "log1p", "sqrt", "sin", "cos", "atan")
     },
 )
 
@@ -82,7 +84,62 @@ def formulas(m):
     def spline_slope(inner, outer):
         return lambda x, b: sgn(x) / b * spline(inner, outer)(x, b)
 
+    def normal_share(x):
+        return m.erfc(-x / m.sqrt(m.number(2))) / 2
+
+    def gelu_logit(x, cubic=1):
+        return m.sqrt(8 / m.pi) * (x + x**3 * cubic * 44715 / 1000000)
+
+    def softplus(x, beta, threshold):
+        smooth = np.maximum(x, 0) + m.log1p(m.exp(-abs(x * beta))) / beta
+        return np.where(x * beta > threshold, x, smooth)
+
+    def matern(order, polynomial, slope):
+        def z(x, b):
+            return abs(x) * m.sqrt(m.number(order)) / b
+
+        return (
+            lambda x, b: polynomial(z(x, b)) * m.exp(-z(x, b)),
+            lambda x, b: -sgn(x) * slope(z(x, b)) * m.exp(-z(x, b)) * z(1, b),
+        )
+
+    def rational(x, b, alpha, extra=0):
+        return m.exp(m.log1p((x / b) ** 2 / (2 * alpha)) * -(alpha + extra))
+
+    def power_slope(x, p):
+        return np.where(x == 0, float(p == 1), x**p * p / np.where(x == 0, 1, x))
+
     return {
+        "leaky_relu": (
+            lambda x, slope: np.where(x > 0, x, x * slope),
+            lambda x, slope: np.where(x > 0, 1, 0 * x + slope),
+        ),
+        "elu": (
+            lambda x, alpha: np.where(x > 0, x, m.expm1(x) * alpha),
+            lambda x, alpha: np.where(x > 0, 1, m.exp(x) * alpha),
+        ),
+        "softplus": (
+            softplus,
+            lambda x, beta, threshold: np.where(x * beta > threshold, 1, sig(x * beta)),
+        ),
+        "silu": (lambda x: x * sig(x), lambda x: sig(x) + x * bell(x)),
+        "gelu": (
+            lambda x: x * normal_share(x),
+            lambda x: normal_share(x) + x * m.exp(-x * x / 2) / m.sqrt(2 * m.pi),
+        ),
+        "gelu_tanh": (
+            lambda x: x * sig(gelu_logit(x)),
+            lambda x: sig(gelu_logit(x)) + gelu_logit(x, 3) * bell(gelu_logit(x)),
+        ),
+        "power": (lambda x, p: x**p, power_slope),
+        "radial_power": (
+            lambda x, b, p: (abs(x) / b) ** p,
+            lambda x, b, p: sgn(x) * power_slope(abs(x) / b, p) / b,
+        ),
+        "matern12": matern(1, lambda z: 1, lambda z: 1),
+        "matern32": matern(3, lambda z: 1 + z, lambda z: z),
+        "matern52": matern(5, lambda z: 1 + z + z * z / 3, lambda z: z * (1 + z) / 3),
+        "rational_quadratic": (rational, lambda x, b, alpha: -x * rational(x, b, alpha, 1) / b**2),
         "identity": (lambda x: x, lambda x: 0 * x + 1),
         "step": (lambda x, theta: np.where(x > theta, 1.0, 0.0), zero),
         "sign": (lambda x, theta: np.where(x > theta, 1.0, -1.0), zero),

@@ -24,13 +24,31 @@ SETTINGS = {
     "theta2": [0.37],
     "thresholds": [(0.1,), tuple(np.linspace(-3, 3, 150))],
     "levels": [(5, -2, 0.1, 7)],
+    "slope": [0, -0.3, 2.5, 1e-60, 1e60],
+    "threshold": [20, 0.3, -1.1, 1e300],
+    "p": [1e-9, 0.1, 0.5, 1, 1.5, 2.7, 4, 5, 11.5, 12, 13, 14, 101, 1e9],
 }
+MORE_CASES = [
+    ("power", {"p": 0}),
+    ("power", {"p": 3}),
+    *(("elu", {"alpha": alpha}) for alpha in (0, 1e7, 1e100)),
+    *(("softplus", {"beta": beta}) for beta in (1e-30, 1e-7, 7.3, 1e100)),
+    ("softplus", {"beta": 2.5, "threshold": 5}),
+    *(("radial_power", {"b": b, "p": p}) for b in (1e-7, 3e6) for p in (0.1, 0.5, 1, 1.5, 5)),
+    *(
+        ("rational_quadratic", {"b": b, "alpha": alpha})
+        for b in (1, 1e-7, 3e6)
+        for alpha in (1e-100, 1e-5, 0.5, 1e5, 1e7, 1e100)
+    ),
+    *((name, {"b": b}) for name in ("matern12", "matern32", "matern52") for b in (1e-7, 1e-100)),
+]
 CASES = [(name, ()) for name in ELEMENTWISE] + [
     (name, ((key, value),))
     for name in ELEMENTWISE
     for key in OUTPUTS[name].parameters
     for value in SETTINGS[key]
 ]
+CASES += [(name, tuple(parameters.items())) for name, parameters in MORE_CASES]
 
 
 def function(name, is_derivative):
@@ -51,8 +69,11 @@ def exact_case(name, is_derivative, dtype, settings):
     parameters = dict(settings)
     scale = parameters.get("s", parameters.get("b", 1))
     scale = 1 / scale if name in ("s2", "s3", "s4", "thin_plate") else scale
+    scale = 1 / parameters.get("beta", 1) if name == "softplus" else scale
     count = (4000 if dtype is np.float32 else 60) * (1 if settings else 5)
     x = sample_inputs(dtype, count, scale)
+    if name == "power" and parameters.get("p", 2) % 1:
+        x = abs(x[x != 0])  # the rest are in test_power_follows_pow
     if is_derivative and settings:
         # The promise lapses where scaling takes x below the normal numbers.
         x = x[(x == 0) | (abs(x) > np.float64(np.finfo(dtype).tiny) * max(scale, 1))]
@@ -77,23 +98,80 @@ def test_derivative_is_the_slope_of_the_value(name):
 
 
 LIMITS = {
-    (-np.inf, np.inf): ["identity"],
+    (-np.inf, np.inf): ["identity", "leaky_relu"],
     (0, 1): ["step", "multistep", "semilinear", "logistic"],
     (-1, 1): ["sign", "tanh", "erf", "s1", "s2", "s3", "s4"],
-    (0, np.inf): ["relu", "exp"],
+    (0, np.inf): ["relu", "exp", "softplus", "silu", "gelu", "gelu_tanh"],
     (-np.pi / 2, np.pi / 2): ["arctan"],
     (np.nan, np.nan): ["sine"],
-    (np.inf, np.inf): ["radial", "multiquadric", "general_multiquadric", "thin_plate"],
+    (np.inf, np.inf): [
+        "radial",
+        "multiquadric",
+        "general_multiquadric",
+        "thin_plate",
+        "power",
+        "radial_power",
+    ],
 }
 
 
-@pytest.mark.parametrize("name", ELEMENTWISE)
+@pytest.mark.parametrize("name", [name for name in ELEMENTWISE if name != "elu"])
 def test_limits_are_exact(name, dtype):
     limits = next((ends for ends, names in LIMITS.items() if name in names), (0, 0))
     others = {key: 0.3 for key in ("s", "b", "alpha", "beta") if key in OUTPUTS[name].parameters}
     for keywords in ({}, others):
         result = getattr(outputs, name)(np.array([-np.inf, np.inf], dtype), **keywords)
         np.testing.assert_array_equal(result, np.array(limits, dtype))
+
+
+@pytest.mark.parametrize(
+    ("name", "keywords", "limits"),
+    [
+        ("elu", {}, (-1, np.inf)),
+        ("elu", {"alpha": 0.3}, (-0.3, np.inf)),
+        ("elu", {"alpha": 0}, (0, np.inf)),
+        ("leaky_relu", {"slope": 0}, (0, np.inf)),
+        ("leaky_relu", {"slope": -2}, (np.inf, np.inf)),
+        ("softplus", {"threshold": 1e300}, (0, np.inf)),
+        ("radial_power", {"p": 0.1}, (np.inf, np.inf)),
+        ("rational_quadratic", {"alpha": 1e-5}, (0, 0)),
+    ],
+)
+def test_limits_that_depend_on_a_parameter(name, keywords, limits, dtype):
+    result = getattr(outputs, name)(np.array([-np.inf, np.inf, np.nan], dtype), **keywords)
+    np.testing.assert_array_equal(result, np.array([*limits, np.nan], dtype))
+
+
+@pytest.mark.parametrize("p", [0, 0.1, 0.5, 1, 1.5, 2, 2.7, 3, 13, 14, 2**24 + 1, 1e100])
+def test_power_follows_pow(p, dtype):
+    x = np.array([-2, -1, 0, 1, np.inf, *([] if p % 1 else [-np.inf])], dtype)
+    with np.errstate(all="ignore"):
+        values = (x.astype(float) ** p).astype(dtype)
+        slopes = (p * x[:4].astype(float) ** (p - 1) if p else np.zeros(4)).astype(dtype)
+    if p == 1e100:
+        slopes[:2] *= -1  # p - 1 is odd, but rounds to p
+    close = partial(np.testing.assert_allclose, rtol=4 * np.finfo(dtype).eps)
+    close(outputs.power(x, p), values)
+    close(outputs.derivative("power", x[:4], p), slopes)
+    for is_derivative in (False, True):
+        assert np.isnan(function("power", is_derivative)(dtype(np.nan), p))
+
+
+@pytest.mark.parametrize(
+    ("name", "keywords"),
+    [
+        *(("radial_power", {"p": p}) for p in (0.3, 1, 3)),
+        *((name, {}) for name in ("matern12", "matern32", "matern52")),
+        *(("rational_quadratic", {"alpha": alpha}) for alpha in (1e-5, 1, 1e5)),
+    ],
+    ids=str,
+)
+def test_kernels_are_exact_and_flat_at_their_center(name, keywords, dtype):
+    x = np.array([0, np.nan], dtype)
+    peak = 0 if name == "radial_power" else 1
+    np.testing.assert_array_equal(function(name, False)(x, **keywords), [peak, np.nan])
+    np.testing.assert_array_equal(function(name, True)(x, **keywords), [0, np.nan])
+    assert peak == 0 or function(name, False)(sample_inputs(dtype, 10_000), **keywords).max() == 1
 
 
 @pytest.mark.parametrize("name", ["logistic", "tanh", "erf", "s1", "s2", "s3", "s4", "sine"])
@@ -160,6 +238,23 @@ def test_softmax(width, dtype, rng):
     np.testing.assert_allclose(result, expected, rtol=0, atol=8 * np.finfo(dtype).eps)
 
 
+@pytest.mark.parametrize("width", [*range(1, 36), 257, 5000])
+def test_log_softmax(width, dtype, rng):
+    x = (rng.integers(-640, 640, (71, width)) / 64).astype(dtype)
+    x[::2, 0] += 50  # a sure winner, whose logarithm is tiny
+    x[1, -1] = x[1].max()
+    offsets = (x - x.max(axis=1, keepdims=True)).astype(np.longdouble)
+    others = np.sort(np.exp(offsets), axis=1)[:, :-1].sum(axis=1, keepdims=True)
+    exact = offsets - np.log1p(others)
+    errors = abs(outputs.log_softmax(x) - exact)
+    assert (errors <= VALUE_BOUND * np.spacing(abs(exact).astype(dtype))).all()
+
+    g = rng.normal(size=x.shape).astype(dtype)
+    expected = g - np.exp(exact) * g.sum(axis=1, keepdims=True, dtype=np.longdouble)
+    errors = abs(outputs.derivative("log_softmax", x, g=g) - expected)
+    assert (errors <= 4 * np.finfo(dtype).eps * abs(g).sum(axis=1, keepdims=True)).all()
+
+
 def test_softmax_of_a_very_long_row_sums_to_one():
     x = np.full(20_000_000, -0.1, np.float32)
     x[0] = 0
@@ -172,3 +267,6 @@ def test_softmax_of_special_rows(width, dtype):
     x[0, :2], x[1, -1], x[2, :2], x[3, -2:], x[5] = (1000, 0), 0, (np.inf, 0), (0, np.nan), 1
     with np.errstate(invalid="ignore"):
         np.testing.assert_allclose(outputs.softmax(x), scipy.special.softmax(x, axis=1), rtol=1e-6)
+        expected = scipy.special.log_softmax(x, axis=1)
+    expected[2] = np.nan  # SciPy keeps -inf beside a +inf
+    np.testing.assert_allclose(outputs.log_softmax(x), expected, rtol=1e-6)

@@ -15,7 +15,9 @@ from tests.accuracy import ELEMENTWISE, sample_inputs
 from tests.helpers import LAYOUTS, assert_same_bits
 
 pytestmark = pytest.mark.usefixtures("isa")
-EACH_FORM = pytest.mark.parametrize("function", [outputs.tanh, outputs.softmax])
+EACH_FORM = pytest.mark.parametrize(
+    "function", [outputs.tanh, outputs.softmax, outputs.log_softmax]
+)
 
 
 @EACH_FORM
@@ -144,6 +146,10 @@ def test_what_is_not_real_is_refused(function, x, message):
         ("semilinear", {"theta1": 1}, "theta2 must be above theta1"),
         ("inverse_multiquadric", {"alpha": 0}, "alpha must be positive"),
         ("general_multiquadric", {"beta": 1}, "beta must be above 0 and below 1"),
+        ("power", {"p": -1}, "p must not be negative"),
+        ("radial_power", {"p": 0}, "p must be positive"),
+        ("softplus", {"beta": 0}, "beta must be positive"),
+        ("elu", {"alpha": -1}, "alpha must not be negative"),
         ("multistep", {"thresholds": []}, "at least one"),
         ("multistep", {"thresholds": [1, 1]}, "strictly increase"),
         ("multistep", {"thresholds": [0, np.nan]}, "thresholds must be finite"),
@@ -160,8 +166,8 @@ def test_bad_parameters_are_named(name, keywords, message):
 @pytest.mark.parametrize("name", OUTPUTS)
 def test_unknown_keywords_are_errors(name):
     for value in (2.0, None):
-        with pytest.raises(TypeError, match="slope"):
-            getattr(outputs, name)(np.ones(2), slope=value)
+        with pytest.raises(TypeError, match="gain"):
+            getattr(outputs, name)(np.ones(2), gain=value)
 
 
 def test_positional_arguments():

@@ -38,6 +38,24 @@ def of_ratio(function: Callable[[mp.mpf], mp.mpf]) -> Callable[[mp.mpf], mp.mpf]
     return lambda t: function(2 * t / (1 - t))
 
 
+def gelu_fit(dtype: str, reach: float, center: float, n_terms: int) -> Fit:
+    """In powers of t - center: about 0, a long polynomial's coefficients grow and cancel."""
+
+    def tail(a: mp.mpf) -> mp.mpf:
+        return mp.ncdf(-a) * mp.exp(a**2 / 2)
+
+    target = of_ratio(lambda a: (tail(a) * (a + 2) - 1) * (a + 2) / a)
+    # Far out, exp(-a^2 / 2) has already lost more than this to the rounding of its argument.
+    weight = of_ratio(lambda a: a / (a + 2) ** 2 / tail(a) / (1 + a**2 / 4))
+    return Fit(
+        "GELU",
+        lambda u: target(u + center),
+        lambda u: weight(u + center),
+        {dtype: (-center, reach / (reach + 2) - center)},
+        {dtype: n_terms},
+    )
+
+
 def terms(single: int, double: int) -> dict[str, int]:
     return {"float32": single, "float64": double}
 
@@ -101,6 +119,15 @@ FITS = [
         {"float32": (0, 4.25 / 6.25), "float64": (0, 6.25 / 8.25)},
         terms(7, 16),
     ),
+    Fit(
+        "ATANH",
+        of_root(lambda s: (mp.atanh(s) - s) / s**3),
+        lambda z: z,
+        both(0, 1 / 9),
+        terms(4, 10),
+    ),
+    gelu_fit("float32", reach=13.5, center=0, n_terms=9),
+    gelu_fit("float64", reach=38, center=0.5, n_terms=25),
 ]
 
 

@@ -40,7 +40,7 @@ typedef struct {
 typedef void ftf_softmax_kernel(const ftf_view *x, const ftf_view *y, size_t n_rows,
                                 size_t n_columns);
 
-/* Replaces a softmax f by f * (g - sum(f * g)). */
+/* Replaces a softmax f by f * (g - sum(f * g)), or for log_softmax by g - f * sum(g). */
 typedef void ftf_softmax_gradient_kernel(const ftf_view *g, const ftf_view *f, size_t n_rows,
                                          size_t n_columns);
 
@@ -200,8 +200,8 @@ typedef double ftf_smallest_kernel(const ftf_view *x, size_t n_rows, size_t n_co
 typedef struct {
     size_t lanes;
     const ftf_output_kernels *outputs;
-    ftf_softmax_kernel *softmax;
-    ftf_softmax_gradient_kernel *softmax_gradient;
+    ftf_softmax_kernel *softmax, *log_softmax;
+    ftf_softmax_gradient_kernel *softmax_gradient, *log_softmax_gradient;
     ftf_plan_kernel *plan;
     ftf_pack_kernel *pack;
     ftf_tile_kernel *tiles[FTF_N_TERMS];

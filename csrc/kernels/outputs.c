@@ -1,12 +1,29 @@
 /* One loop over an array, specialised for every formula in the catalogue. */
-#include "kernels/formulas.h"
+#include "kernels/formulas/bells.h"
+#include "kernels/formulas/powers.h"
+#include "kernels/formulas/rectifiers.h"
 
 #define UNROLL 4
 
 typedef vec formula(vec x, const ftf_parameters *parameters);
 
-INLINE void map(formula *f, ftf_parameters parameters, const real *x, real *y, size_t n,
-                bool stream)
+/* One copy of the formula, which first takes as many values as it needs to align y. */
+INLINE void map_compact(formula *f, ftf_parameters parameters, const real *x, real *y, size_t n,
+                        bool stream)
+{
+    size_t count = stream ? LANES - (uintptr_t)y / sizeof(real) % LANES : LANES;
+    for (size_t i = 0; i < n; i += count, count = LANES) {
+        count = ftf_min(count, n - i);
+        vec result = f(v_load_upto(x + i, count, 1), &parameters);
+        if (stream && count == LANES)
+            v_stream(y + i, result);
+        else
+            v_store_upto(y + i, result, count);
+    }
+}
+
+INLINE void map_unrolled(formula *f, ftf_parameters parameters, const real *x, real *y, size_t n,
+                         bool stream)
 {
     const size_t stride = UNROLL * LANES;
     /* The ends share one loop of partial vectors, which first runs until y is aligned. */
@@ -32,6 +49,35 @@ INLINE void map(formula *f, ftf_parameters parameters, const real *x, real *y, s
             }
         }
     }
+}
+
+/* Unrolling takes five copies of a formula, so rare and branching ones go without. */
+INLINE bool is_unrolled(size_t output, bool derivative)
+{
+    switch (output) {
+    case FTF_OUTPUT_relu:
+    case FTF_OUTPUT_logistic:
+    case FTF_OUTPUT_tanh:
+    case FTF_OUTPUT_gaussian:
+        return true;
+    case FTF_OUTPUT_inverse_multiquadric:
+    case FTF_OUTPUT_general_multiquadric:
+    case FTF_OUTPUT_rational_quadratic:
+    case FTF_OUTPUT_power:
+    case FTF_OUTPUT_radial_power:
+        return false;
+    default:
+        return !derivative;
+    }
+}
+
+INLINE void map(formula *f, bool unrolled, ftf_parameters parameters, const real *x, real *y,
+                size_t n, bool stream)
+{
+    if (unrolled)
+        map_unrolled(f, parameters, x, y, n, stream);
+    else
+        map_compact(f, parameters, x, y, n, stream);
     if (stream)
         v_stream_fence();
 }
@@ -48,7 +94,7 @@ INLINE void map(formula *f, ftf_parameters parameters, const real *x, real *y, s
 #define IS_UNSCALED_SCALED(scale) (p->scalars[0] == 1)
 #define IS_UNSCALED_TWO(first, second) false
 
-#define MAP_KERNEL(name, parameters)                                                               \
+#define MAP_KERNEL(name, parameters, unrolled)                                                     \
     INLINE vec call_##name(vec x, UNUSED const ftf_parameters *p)                                  \
     {                                                                                              \
         return name(ARGUMENTS_##parameters);                                                       \
@@ -56,13 +102,14 @@ INLINE void map(formula *f, ftf_parameters parameters, const real *x, real *y, s
     static void map_##name(const ftf_parameters *p, const void *x, void *y, size_t n, bool stream) \
     {                                                                                              \
         if (IS_UNSCALED_##parameters)                                                              \
-            map(call_##name, (ftf_parameters){.scalars = {1}}, x, y, n, stream);                   \
+            map(call_##name, unrolled, (ftf_parameters){.scalars = {1}}, x, y, n, stream);         \
         else                                                                                       \
-            map(call_##name, *p, x, y, n, stream);                                                 \
+            map(call_##name, unrolled, *p, x, y, n, stream);                                       \
     }
 
 #define OUTPUT(name, parameters, ...)                                                              \
-    MAP_KERNEL(name##_value, parameters) MAP_KERNEL(name##_derivative, parameters)
+    MAP_KERNEL(name##_value, parameters, is_unrolled(FTF_OUTPUT_##name, false))                    \
+    MAP_KERNEL(name##_derivative, parameters, is_unrolled(FTF_OUTPUT_##name, true))
 #define FAN_IN OUTPUT
 #define LAYER(...)
 #include "catalogue.def"

@@ -1,5 +1,6 @@
-/* Softmax along rows. The width alone chooses the method, so a row's bits never depend on its
- * batch. A NaN, a +inf or a row of only -inf makes some x - max NaN, and the sum spreads it. */
+/* Softmax and its logarithm along rows. The width alone chooses the method, so a row's bits never
+ * depend on its batch. A NaN, a +inf or a row of only -inf makes some x - max NaN, and the sum
+ * spreads it. */
 #include "kernels/kernels.h"
 #include "simd/vmath.h"
 
@@ -26,12 +27,17 @@ INLINE exact_sum renormalize(exact_sum sum)
     return add_term((exact_sum){sum.total, v_splat(0)}, sum.lost);
 }
 
-static void softmax_long_row(const real *x, real *y, size_t n)
+INLINE vec row_maximum(const real *x, size_t n)
 {
     vec largest = v_splat(-INFINITY);
     for (size_t i = 0; i < n; i += LANES)
         largest = v_at_least(largest, v_load_upto(x + i, n - i, -INFINITY));
-    largest = v_splat(v_largest(largest));
+    return v_splat(v_largest(largest));
+}
+
+static void softmax_long_row(const real *x, real *y, size_t n)
+{
+    const vec largest = row_maximum(x, n);
 
     /* The last vector waits in a register: a partial store is slow to read back. */
     const size_t last = (n - 1) / LANES * LANES;
@@ -51,10 +57,69 @@ static void softmax_long_row(const real *x, real *y, size_t n)
     v_store_upto(y + last, v_divide_normal(last_terms, total), n - last);
 }
 
+/* The logarithm at a row's maximum is -log(1 + the other terms), which may be tiny. So the terms
+ * of 1 are counted apart, and the sum of the rest starts at 0. */
+typedef struct {
+    exact_sum below;
+    vec ties;
+} log_sum;
+
+INLINE log_sum add_exponential(log_sum sum, vec offset)
+{
+    const mask is_tie = v_equal(offset, v_splat(0));
+    vec term = v_select(is_tie, v_splat(0), v_decay(offset)), total = sum.below.total;
+    exact_sum ordered = {v_at_least(total, term), sum.below.lost};
+    return (log_sum){add_term(ordered, v_at_most(term, total)),
+                     v_add_where(is_tie, sum.ties, v_splat(1))};
+}
+
+INLINE vec log_of_sum(vec below, vec ties)
+{
+    return v_keep_nan(v_log_of_parts(v_split_log_of_sum(below, ties)), below);
+}
+
+static void log_softmax_long_row(const real *x, real *y, size_t n)
+{
+    const vec largest = row_maximum(x, n);
+    log_sum sum = {0};
+    for (size_t i = 0; i < n; i += LANES) {
+        sum = add_exponential(sum, v_load_upto(x + i, n - i, -INFINITY) - largest);
+        if (i % (256 * LANES) == 255 * LANES)
+            sum.below = renormalize(sum.below);
+    }
+    const vec shift =
+        log_of_sum(v_splat(v_sum(sum.below.total + sum.below.lost)), v_splat(v_sum(sum.ties)));
+    for (size_t i = 0; i < n; i += LANES)
+        v_store_upto(y + i, (v_load_upto(x + i, n - i, 0) - largest) - shift, n - i);
+}
+
 /* Short rows would leave lanes idle, so they are turned to give each lane a row. */
 #define TURNED_ROWS (4 * LANES)
 
-static void softmax_short_rows(const ftf_view *x, const ftf_view *y, size_t n_rows, size_t n)
+INLINE void softmax_turned(real *x, size_t n, vec largest)
+{
+    exact_sum sum = empty_sum();
+    for (size_t i = 0; i < n; i++) {
+        vec terms = v_decay(v_load(x + i * TURNED_ROWS) - largest);
+        sum = add_term(sum, terms);
+        v_store(x + i * TURNED_ROWS, terms);
+    }
+    for (size_t i = 0; i < n; i++)
+        v_store(x + i * TURNED_ROWS, v_divide_normal(v_load(x + i * TURNED_ROWS), sum_value(sum)));
+}
+
+INLINE void log_softmax_turned(real *x, size_t n, vec largest)
+{
+    log_sum sum = {0};
+    for (size_t i = 0; i < n; i++)
+        sum = add_exponential(sum, v_load(x + i * TURNED_ROWS) - largest);
+    const vec shift = log_of_sum(sum.below.total + sum.below.lost, sum.ties);
+    for (size_t i = 0; i < n; i++)
+        v_store(x + i * TURNED_ROWS, (v_load(x + i * TURNED_ROWS) - largest) - shift);
+}
+
+static void short_rows(const ftf_view *x, const ftf_view *y, size_t n_rows, size_t n,
+                       bool logarithm)
 {
     _Alignas(vec) real columns[SHORT_ROW][TURNED_ROWS];
     for (size_t i = 0; i < n; i++)
@@ -68,14 +133,10 @@ static void softmax_short_rows(const ftf_view *x, const ftf_view *y, size_t n_ro
         vec largest = v_load(columns[0] + row);
         for (size_t i = 1; i < n; i++)
             largest = v_at_least(largest, v_load(columns[i] + row));
-        exact_sum sum = empty_sum();
-        for (size_t i = 0; i < n; i++) {
-            vec terms = v_decay(v_load(columns[i] + row) - largest);
-            sum = add_term(sum, terms);
-            v_store(columns[i] + row, terms);
-        }
-        for (size_t i = 0; i < n; i++)
-            v_store(columns[i] + row, v_divide_normal(v_load(columns[i] + row), sum_value(sum)));
+        if (logarithm)
+            log_softmax_turned((real *)columns + row, n, largest);
+        else
+            softmax_turned((real *)columns + row, n, largest);
     }
     for (size_t row = 0; row < n_rows; row++) {
         real *to = ftf_row(y, row);
@@ -84,20 +145,33 @@ static void softmax_short_rows(const ftf_view *x, const ftf_view *y, size_t n_ro
     }
 }
 
-void KERNEL(softmax)(const ftf_view *x, const ftf_view *y, size_t n_rows, size_t n_columns)
+INLINE void all_rows(const ftf_view *x, const ftf_view *y, size_t n_rows, size_t n_columns,
+                     bool logarithm)
 {
     if (n_columns > SHORT_ROW) {
         for (size_t row = 0; row < n_rows; row++)
-            softmax_long_row(ftf_row(x, row), ftf_row(y, row), n_columns);
+            (logarithm ? log_softmax_long_row : softmax_long_row)(ftf_row(x, row), ftf_row(y, row),
+                                                                  n_columns);
         return;
     }
     for (size_t row = 0; row < n_rows; row += TURNED_ROWS) {
         ftf_view from = ftf_view_from(x, row, 0), to = ftf_view_from(y, row, 0);
-        softmax_short_rows(&from, &to, ftf_min(TURNED_ROWS, n_rows - row), n_columns);
+        short_rows(&from, &to, ftf_min(TURNED_ROWS, n_rows - row), n_columns, logarithm);
     }
 }
 
-void KERNEL(softmax_gradient)(const ftf_view *g, const ftf_view *f, size_t n_rows, size_t n)
+void KERNEL(softmax)(const ftf_view *x, const ftf_view *y, size_t n_rows, size_t n_columns)
+{
+    all_rows(x, y, n_rows, n_columns, false);
+}
+
+void KERNEL(log_softmax)(const ftf_view *x, const ftf_view *y, size_t n_rows, size_t n_columns)
+{
+    all_rows(x, y, n_rows, n_columns, true);
+}
+
+INLINE void gradient_rows(const ftf_view *g, const ftf_view *f, size_t n_rows, size_t n,
+                          bool logarithm)
 {
     for (size_t row = 0; row < n_rows; row++) {
         const real *gradient = ftf_row(g, row);
@@ -105,15 +179,28 @@ void KERNEL(softmax_gradient)(const ftf_view *g, const ftf_view *f, size_t n_row
         vec total = v_splat(0);
         for (size_t block = 0; block < n; block += FTF_FEATURE_BLOCK) {
             vec sum = v_splat(0);
-            for (size_t i = block; i < ftf_min(n, block + FTF_FEATURE_BLOCK); i += LANES)
-                sum = v_fma(v_load_upto(share + i, n - i, 0), v_load_upto(gradient + i, n - i, 0),
-                            sum);
+            for (size_t i = block; i < ftf_min(n, block + FTF_FEATURE_BLOCK); i += LANES) {
+                vec given = v_load_upto(gradient + i, n - i, 0);
+                sum = logarithm ? sum + given : v_fma(v_load_upto(share + i, n - i, 0), given, sum);
+            }
             total += sum;
         }
-        vec mean = v_splat(v_sum(total));
+        total = v_splat(v_sum(total));
         for (size_t i = 0; i < n; i += LANES) {
-            vec excess = v_load_upto(gradient + i, n - i, 0) - mean;
-            v_store_upto(share + i, v_load_upto(share + i, n - i, 0) * excess, n - i);
+            vec given = v_load_upto(gradient + i, n - i, 0),
+                part = v_load_upto(share + i, n - i, 0);
+            v_store_upto(share + i, logarithm ? v_fnma(part, total, given) : part * (given - total),
+                         n - i);
         }
     }
+}
+
+void KERNEL(softmax_gradient)(const ftf_view *g, const ftf_view *f, size_t n_rows, size_t n)
+{
+    gradient_rows(g, f, n_rows, n, false);
+}
+
+void KERNEL(log_softmax_gradient)(const ftf_view *g, const ftf_view *f, size_t n_rows, size_t n)
+{
+    gradient_rows(g, f, n_rows, n, true);
 }

@@ -13,8 +13,8 @@ ftf_add_kernel KERNEL(add);
 #define TERM(name, ...) ftf_tile_kernel KERNEL(tile_##name);
 #define GRADIENT(name) ftf_gradient_kernel KERNEL(gradient_##name);
 #include "kernels/terms.def"
-ftf_softmax_kernel KERNEL(softmax);
-ftf_softmax_gradient_kernel KERNEL(softmax_gradient);
+ftf_softmax_kernel KERNEL(softmax), KERNEL(log_softmax);
+ftf_softmax_gradient_kernel KERNEL(softmax_gradient), KERNEL(log_softmax_gradient);
 ftf_copy_kernel KERNEL(copy);
 ftf_scale_kernel KERNEL(scale);
 ftf_find_kernel KERNEL(find_non_finite);
@@ -27,6 +27,8 @@ const ftf_kernels KERNEL(kernels) = {
     .outputs = KERNEL(outputs),
     .softmax = KERNEL(softmax),
     .softmax_gradient = KERNEL(softmax_gradient),
+    .log_softmax = KERNEL(log_softmax),
+    .log_softmax_gradient = KERNEL(log_softmax_gradient),
     .plan = KERNEL(plan),
     .pack = KERNEL(pack),
     .tiles =

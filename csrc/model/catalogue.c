@@ -8,10 +8,11 @@ const double FTF_DEFAULT_THRESHOLDS[] = {-1, 0, 1};
 
 /* clang-format off */
 #define SCALAR(name, range, value) {name, FTF_SCALAR, range, FTF_HAS_DEFAULT, value}
-#define FINITE(name, value)      SCALAR(#name, FTF_FINITE, value)
-#define POSITIVE(name, value)    SCALAR(#name, FTF_POSITIVE, value)
-#define FRACTION(name, value)    SCALAR(#name, FTF_FRACTION, value)
-#define ABOVE_FIRST(name, value) SCALAR(#name, FTF_ABOVE_PREVIOUS, value)
+#define FINITE(name, value)       SCALAR(#name, FTF_FINITE, value)
+#define POSITIVE(name, value)     SCALAR(#name, FTF_POSITIVE, value)
+#define NON_NEGATIVE(name, value) SCALAR(#name, FTF_NON_NEGATIVE, value)
+#define FRACTION(name, value)     SCALAR(#name, FTF_FRACTION, value)
+#define ABOVE_FIRST(name, value)  SCALAR(#name, FTF_ABOVE_PREVIOUS, value)
 
 #define NONE      .n_parameters = 0
 #define ONE(p)    .n_parameters = 1, .parameters = {p}
@@ -32,6 +33,8 @@ static const ftf_output_kind OUTPUTS[] = {
 #include "catalogue.def"
     {.name = "softmax", .equation = "9", .form = FTF_SOFTMAX,
      .formula = "exp(x) / sum(exp(x)) along the last axis"},
+    {.name = "log_softmax", .equation = "", .form = FTF_SOFTMAX, .is_logarithm = true,
+     .formula = "x - log(sum(exp(x))) along the last axis"},
 };
 
 #define IN_TABLE_1  "table 1"
@@ -63,6 +66,10 @@ static const ftf_output_kind OUTPUTS[] = {
 #define RADIAL(reach, separable, combination_)                                                     \
     TAXONOMY("distance", "d + 1", reach, separable, "S", IN_TABLE_1), .recipe = FTF_DISTANCE,      \
     .arrays = {CENTERS, WIDTH}, .combination = combination_, .unit_arrays = {"b"}
+#define IMPORTED_RADIAL(function, reach)                                                           \
+    TAXONOMY("distance", "d + 1", reach, "no", "S", FOR_IMPORTS), .recipe = FTF_DISTANCE,          \
+    .arrays = {CENTERS, WIDTH}, .combination = FTF_OVER_WIDTH, .unit_arrays = {"b"},               \
+    .output = #function, .takes_output_parameters = true
 #define TERM_OF(name) .recipe = FTF_ONE_TERM, .term = FTF_TERM_##name
 
 static const ftf_layer_kind LAYERS[] = {

@@ -6,12 +6,14 @@
 
 /* ---- Output functions ---- */
 
+/* FTF_SOFTMAX works along rows, and covers log_softmax too. */
 typedef enum { FTF_ELEMENTWISE, FTF_STEPS, FTF_SOFTMAX } ftf_output_form;
 
 typedef struct {
     const char *name, *equation, *formula;
     ftf_output_form form;
-    size_t kernel; /* its place in ftf_kernels.outputs */
+    bool is_logarithm; /* of softmax */
+    size_t kernel;     /* its place in ftf_kernels.outputs */
     size_t n_parameters;
     ftf_array_spec parameters[FTF_MAX_PARAMETERS];
 } ftf_output_kind;
@@ -45,7 +47,8 @@ typedef struct {
     ftf_array_spec
         arrays[FTF_MAX_ARRAYS + 1]; /* up to one with no name; the first gives the shape */
     ftf_array_spec power;           /* an option, if it has a name */
-    bool takes_output_parameters, marginalizes;
+    bool takes_output_parameters;   /* as options, except those that name one of its arrays */
+    bool marginalizes;
 
     ftf_recipe recipe;
     ftf_term term;

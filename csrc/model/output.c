@@ -2,8 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* The magnitudes within which kernels/formulas.h may square and invert a parameter. */
+/* The magnitudes within which kernels/formulas/ may square and invert a parameter. */
 #define FLOAT64_LIMIT 1e150
 #define FLOAT32_LIMIT 0x1p24
 
@@ -134,11 +135,22 @@ void ftf_output_map(const ftf_output *output, bool derivative, const ftf_view *x
     }
 }
 
+void ftf_output_map_rows(const ftf_output *output, const ftf_view *gradient, const ftf_view *x,
+                         const ftf_view *y, size_t n_rows, size_t n_columns)
+{
+    const ftf_kernels *kernels = output->isa->kernels[x->dtype];
+    const bool is_logarithm = output->kind->is_logarithm;
+    (is_logarithm && !gradient ? kernels->log_softmax : kernels->softmax)(x, y, n_rows, n_columns);
+    if (gradient)
+        (is_logarithm ? kernels->log_softmax_gradient
+                      : kernels->softmax_gradient)(gradient, y, n_rows, n_columns);
+}
+
 void ftf_output_apply(const ftf_output *output, const ftf_view *rows, size_t n_rows,
                       size_t n_columns)
 {
     if (output->kind->form == FTF_SOFTMAX) {
-        output->isa->kernels[rows->dtype]->softmax(rows, rows, n_rows, n_columns);
+        ftf_output_map_rows(output, NULL, rows, rows, n_rows, n_columns);
         return;
     }
     if (output->kind->kernel == FTF_OUTPUT_identity)
@@ -151,4 +163,23 @@ void ftf_output_apply(const ftf_output *output, const ftf_view *rows, size_t n_r
         ftf_view values = ftf_dense_view(ftf_row(rows, row), rows->dtype, 1);
         ftf_output_map(output, false, &values, &values, n_columns, false);
     }
+}
+
+void ftf_output_backward(const ftf_output *output, const ftf_view *dy, const ftf_view *values,
+                         size_t n_rows, size_t n_columns)
+{
+    if (output->kind->form == FTF_SOFTMAX) {
+        ftf_output_map_rows(output, dy, values, values, n_rows, n_columns);
+        return;
+    }
+    /* One call covers the rows and their padding, whose leftovers could be slow subnormals. */
+    const size_t item_size = ftf_item_size(values->dtype), stride = values->row_stride / item_size;
+    for (size_t row = 0; row < n_rows; row++)
+        memset((char *)ftf_row(values, row) + n_columns * item_size, 0,
+               (stride - n_columns) * item_size);
+    const ftf_view all = ftf_dense_view(values->data, values->dtype, 1);
+    ftf_output_map(output, true, &all, &all, n_rows * stride, false);
+    ftf_multiply_kernel *chain = output->isa->kernels[values->dtype]->chain;
+    for (size_t row = 0; row < n_rows; row++)
+        chain(ftf_row(dy, row), ftf_row(values, row), ftf_row(values, row), n_columns, false);
 }

@@ -24,9 +24,19 @@ void ftf_output_release(ftf_output *output);
 void ftf_output_map(const ftf_output *output, bool derivative, const ftf_view *x, const ftf_view *y,
                     size_t n, bool stream);
 
+/* A function of the form FTF_SOFTMAX on plain rows or, given the `gradient` of its result, the
+ * gradient of x. y is x or overlaps nothing. */
+void ftf_output_map_rows(const ftf_output *output, const ftf_view *gradient, const ftf_view *x,
+                         const ftf_view *y, size_t n_rows, size_t n_columns);
+
 /* Any function, in place on plain rows. */
 void ftf_output_apply(const ftf_output *output, const ftf_view *rows, size_t n_rows,
                       size_t n_columns);
+
+/* Replaces any function's arguments by their cotangents, given those of its results in dy. Both are
+ * plain rows of one dtype. `values` must be scratch: the padding after each row is overwritten. */
+void ftf_output_backward(const ftf_output *output, const ftf_view *dy, const ftf_view *values,
+                         size_t n_rows, size_t n_columns);
 
 /* A rough time for a typical function, to size tasks and choose the number of threads. */
 static inline double ftf_output_nanoseconds(const ftf_isa *isa, ftf_dtype dtype, size_t n)

@@ -18,12 +18,9 @@ static ftf_status run_rows(void *context, size_t first, size_t count, int thread
         ftf_output_map(call->output, call->derivative, &x, &y, count, stream);
         return FTF_OK;
     }
-    const ftf_kernels *kernels = call->output->isa->kernels[x.dtype];
-    kernels->softmax(&x, &y, count, call->n_columns);
-    if (call->derivative) {
-        const ftf_view gradient = ftf_view_from(&call->gradient, first, 0);
-        kernels->softmax_gradient(&gradient, &y, count, call->n_columns);
-    }
+    const ftf_view gradient = call->derivative ? ftf_view_from(&call->gradient, first, 0) : x;
+    ftf_output_map_rows(call->output, call->derivative ? &gradient : NULL, &x, &y, count,
+                        call->n_columns);
     return FTF_OK;
 }
 

@@ -205,6 +205,15 @@ INLINE log_parts v_split_any_log(vec x)
     return parts;
 }
 
+/* The parts of a + b for a, b >= 0, with what the sum lost to rounding put back. */
+INLINE log_parts v_split_log_of_sum(vec a, vec b)
+{
+    log_parts sum = v_split_log(a + b);
+    vec lost = v_at_most(a, b) - ((a + b) - v_at_least(a, b));
+    sum.fraction = v_fma(lost, v_power_of_two(-sum.exponent), sum.fraction);
+    return sum;
+}
+
 /* log(1 + f) = 2 atanh(s) with s = f / (2 + f), arranged so that the exact f leads. */
 INLINE vec v_log1p_reduced(vec f)
 {

@@ -114,7 +114,7 @@ cdef class Output:
         return y[()] if out is None and y.ndim == 0 else y
 
     def map_rows(self, cnp.ndarray x not None, cnp.ndarray gradient, out):
-        """Softmax, or its derivative, along the last axis of C-ordered floats."""
+        """Either softmax, or its derivative, along the last axis of C-ordered floats."""
         assert is_float_array(x) and cnp.PyArray_ISCARRAY_RO(x) and x.ndim > 0
         cdef ftf_dtype dtype = dtype_of(x)
         cdef cnp.ndarray y = None if out is None else checked_out(out, x.ndim, x.shape, dtype)

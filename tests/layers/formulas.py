@@ -14,7 +14,7 @@ class Namespace:
 
     def __init__(self, library, sig, softmax, erf):
         shared = "amax arctan clip concatenate einsum exp expm1 isnan log sign sin sqrt tanh where"
-        for name in shared.split():
+        for name in [*shared.split(), "log1p"]:
             setattr(self, name, getattr(library, name))
         self.sig, self.softmax, self.erf = sig, softmax, erf
 
@@ -147,6 +147,14 @@ def _fan_in_outputs(xp):
             value = xp.where(a >= threshold, 0 * a + level, value)
         return value
 
+    def softplus(a, beta=1, threshold=40):
+        is_linear = beta * a > threshold
+        return xp.where(is_linear, a, xp.log1p(xp.exp(xp.where(is_linear, 0, beta * a))) / beta)
+
+    def log_softmax(a):
+        offsets = a - xp.amax(a, -1)[:, None]
+        return offsets - xp.log(xp.exp(offsets).sum(-1))[:, None]
+
     return {
         "linear": lambda a: a,
         "step": lambda a, theta=0: above(a, theta),
@@ -169,6 +177,14 @@ def _fan_in_outputs(xp):
         "sine": xp.sin,
         "lorentzian": lambda a: 1 / (1 + a**2),
         "exp": xp.exp,
+        "leaky_relu": lambda a, slope=0.01: xp.where(a > 0, a, slope * a),
+        "elu": lambda a, alpha=1: xp.where(a > 0, a, alpha * xp.expm1(xp.where(a > 0, 0, a))),
+        "softplus": softplus,
+        "silu": lambda a: a * xp.sig(a),
+        "gelu": lambda a: a * (1 + xp.erf(a / math.sqrt(2))) / 2,
+        "gelu_tanh": lambda a: a * xp.sig(math.sqrt(8 / math.pi) * (a + 0.044715 * a**3)),
+        "power": lambda a, p=2: a**p,
+        "log_softmax": log_softmax,
     }
 
 
@@ -191,6 +207,13 @@ def _distance_layers(xp, x):
     def u2(t, b):
         return x.r2(t) / b**2
 
+    def matern(order, polynomial):
+        def layer(t, b):
+            u = math.sqrt(order) * abs(x.r(t)) / b
+            return polynomial(u) * xp.exp(-u)
+
+        return layer
+
     return {
         "radial": lambda t, b: abs(x.r(t)) / b,
         "multiquadric": lambda t, b: xp.sqrt(b**2 + x.r2(t)),
@@ -207,6 +230,13 @@ def _distance_layers(xp, x):
         "normalized_gaussian": lambda t, b: xp.softmax(-u2(t, b), -1),
         "distance_sigmoid": lambda t, b, bias: xp.sig(bias - u2(t, b) / 2),
         "polarization_sigmoid": lambda w, bias: xp.sig((x.r2(-w) - x.r2(w)) / 4 + bias),
+        "matern12": matern(1, lambda u: 1),
+        "matern32": matern(3, lambda u: 1 + u),
+        "matern52": matern(5, lambda u: 1 + u + u**2 / 3),
+        "rational_quadratic": lambda t, b, alpha=1: xp.exp(
+            -alpha * xp.log1p(u2(t, b) / (2 * alpha))
+        ),
+        "radial_power": lambda t, b, p=3: _where_positive(xp, abs(x.r(t)) / b, lambda u: u**p),
     }
 
 

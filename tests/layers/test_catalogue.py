@@ -20,9 +20,14 @@ def good_arrays(name):
     return random_inputs(name, 4, 6, 0)[1]
 
 
-def test_the_catalogue_is_the_55_golden_layers_and_exp():
+def test_the_catalogue_is_the_55_golden_layers_and_those_for_imports():
     assert len(GOLDEN["layers"]) == 55
-    assert set(KINDS) == {*GOLDEN["layers"], "exp"}
+    for_imports = {name for name, kind in KINDS.items() if kind.source == "imports"}
+    assert set(KINDS) == {*GOLDEN["layers"], *for_imports}
+    assert for_imports == {
+        *("relu", "exp", "leaky_relu", "elu", "softplus", "silu", "gelu", "gelu_tanh", "power"),
+        *("log_softmax", "matern12", "matern32", "matern52", "rational_quadratic", "radial_power"),
+    }
     assert {name: kind.family for name, kind in KINDS.items()} == formulas.FAMILY_OF
 
 
@@ -93,6 +98,8 @@ def test_widths_must_be_positive_except_as_logarithms(width):
         ("tensor_product", {"q": -1}, "q"),
         ("inverse_multiquadric", {"alpha": 0}, "alpha"),
         ("general_multiquadric", {"beta": 1}, "beta"),
+        ("rational_quadratic", {"alpha": 0}, "alpha"),
+        ("radial_power", {"p": 0}, "p"),
         ("bicentral_rotated", {"rotation": np.zeros((6, 4))}, "rotation"),
         ("conical", {"b": np.ones((6, 3))}, "b"),
         ("gaussian", {"b": np.ones((6, 4))}, "b"),

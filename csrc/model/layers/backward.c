@@ -141,26 +141,6 @@ static void sums_backward(backward_pass b, const ftf_view *cotangents, const ftf
 
 /* ---- Layers ---- */
 
-/* Replaces activations by their cotangents. */
-static void output_backward(const ftf_layer *layer, const ftf_view *dy, const ftf_view *values,
-                            size_t n_rows)
-{
-    const size_t m = layer->stage.n_outputs;
-    if (layer->output.kind->form == FTF_SOFTMAX) {
-        layer->kernels->softmax(values, values, n_rows, m);
-        layer->kernels->softmax_gradient(dy, values, n_rows, m);
-        return;
-    }
-    const size_t item_size = ftf_item_size(values->dtype), stride = values->row_stride / item_size;
-    for (size_t row = 0; row < n_rows; row++)
-        memset((char *)ftf_row(values, row) + m * item_size, 0, (stride - m) * item_size);
-    const ftf_view all = ftf_dense_view(values->data, values->dtype, 1);
-    ftf_output_map(&layer->output, true, &all, &all, n_rows * stride, false);
-    for (size_t row = 0; row < n_rows; row++)
-        layer->kernels->chain(ftf_row(dy, row), ftf_row(values, row), ftf_row(values, row), m,
-                              false);
-}
-
 size_t ftf_layer_backward_scratch(const ftf_layer *layer)
 {
     const ftf_stage *stage = &layer->stage;
@@ -195,7 +175,7 @@ void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vie
         ftf_repair_far_logits(layer, &input, cotangents, n_rows);
     }
     if (has_output)
-        output_backward(layer, dy, cotangents, n_rows);
+        ftf_output_backward(&layer->output, dy, cotangents, n_rows, m);
     else
         ftf_copy(stage->isa, dy, cotangents, n_rows, m);
     if (combines) {

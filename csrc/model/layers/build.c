@@ -6,17 +6,39 @@
 
 #define NANOSECONDS_PER_OPERATION 0.12
 
+static bool is_option(const ftf_layer_kind *kind, const ftf_array_spec *parameter)
+{
+    for (const ftf_array_spec *spec = kind->arrays; spec->name; spec++)
+        if (strcmp(spec->name, parameter->name) == 0)
+            return false;
+    return kind->takes_output_parameters;
+}
+
 static ftf_status check_names(const ftf_layer_kind *kind, const ftf_output_kind *output,
                               ftf_arrays arrays, ftf_error *error)
 {
     ftf_array_spec specs[FTF_MAX_ARRAYS + FTF_MAX_PARAMETERS + 1];
     size_t count = ftf_count_arrays(kind);
     memcpy(specs, kind->arrays, count * sizeof *specs);
-    for (size_t i = 0; kind->takes_output_parameters && i < output->n_parameters; i++)
-        specs[count++] = output->parameters[i];
+    for (size_t i = 0; i < output->n_parameters; i++)
+        if (is_option(kind, &output->parameters[i]))
+            specs[count++] = output->parameters[i];
     if (kind->power.name)
         specs[count++] = kind->power;
     return ftf_check_names(kind->name, arrays, specs, count, error);
+}
+
+static ftf_status prepare_output(ftf_layer *layer, const ftf_output_kind *output, ftf_arrays arrays,
+                                 ftf_error *error)
+{
+    ftf_array options[FTF_MAX_PARAMETERS] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < output->n_parameters; i++) {
+        const ftf_array *given = ftf_array_named(arrays, output->parameters[i].name);
+        if (given && is_option(layer->kind, &output->parameters[i]))
+            options[count++] = *given;
+    }
+    return ftf_output_prepare(output, (ftf_arrays){options, count}, &layer->output, error);
 }
 
 static ftf_status read_options(ftf_layer *layer, ftf_arrays arrays,
@@ -98,8 +120,7 @@ static ftf_status build(ftf_layer *layer, ftf_arrays arrays, const ftf_layer_opt
     const ftf_layer_kind *kind = layer->kind;
     const ftf_output_kind *output = ftf_output_kind_named(kind->output ? kind->output : "identity");
     FTF_TRY(check_names(kind, output, arrays, error));
-    FTF_TRY(ftf_output_prepare(output, kind->takes_output_parameters ? arrays : (ftf_arrays){0},
-                               &layer->output, error));
+    FTF_TRY(prepare_output(layer, output, arrays, error));
     layer->stage.isa = layer->output.isa;
     layer->kernels = layer->stage.isa->kernels[layer->stage.dtype];
     FTF_TRY(read_options(layer, arrays, options, error));
