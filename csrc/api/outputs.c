@@ -15,7 +15,7 @@ ftf_status ftf_set_max_threads(int n_threads) { FTF_REPORTING(set_max_threads(n_
 static ftf_status run(const ftf_output *output, bool derivative, ftf_dtype dtype, const void *x,
                       size_t n, void *y, ftf_error *error)
 {
-    const bool takes_rows = ftf_takes_rows(output->kind);
+    const bool takes_rows = output->kind->form == FTF_SOFTMAX;
     if (takes_rows && derivative)
         return FTF_REFUSE(error, "%s has no elementwise derivative", output->kind->name);
     const size_t n_columns = takes_rows ? n : 1;

@@ -25,18 +25,7 @@ static void backward(const ftf_stage *stage, const ftf_view *x, const ftf_view *
     const size_t width = stage->n_inputs;
     const ftf_view values = ftf_take_scratch(&pass, width, dy->dtype);
     ftf_copy(stage->isa, x, &values, pass.n_rows, width);
-    const ftf_output *output = &((const activation *)stage)->output;
-    const ftf_kernels *kernels = stage->isa->kernels[values.dtype];
-    const ftf_view all = ftf_dense_view(values.data, values.dtype, 1);
-    if (ftf_takes_rows(output->kind)) {
-        kernels->softmax(&values, &values, pass.n_rows, width);
-        kernels->softmax_gradient(dy, &values, pass.n_rows, width);
-    } else {
-        ftf_output_map(output, true, &all, &all, pass.n_rows * width, false);
-        for (size_t row = 0; row < pass.n_rows; row++)
-            kernels->chain(ftf_row(dy, row), ftf_row(&values, row), ftf_row(&values, row), width,
-                           false);
-    }
+    ftf_output_backward(&((const activation *)stage)->output, dy, &values, pass.n_rows, width);
     ftf_copy(stage->isa, &values, dx, pass.n_rows, width);
 }
 

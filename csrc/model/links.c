@@ -120,7 +120,7 @@ static ftf_status build(link_stage *self, size_t d, size_t degree, const char *c
     FTF_TRY(ftf_output_prepare(ftf_output_kind_named("sine"), (ftf_arrays){0}, &self->sine, error));
     for (size_t i = 0; i < n_outputs; i++) {
         const ftf_output_kind *kind = ftf_output_kind_named(outputs[i]);
-        if (!kind || ftf_takes_rows(kind))
+        if (!kind || kind->form == FTF_SOFTMAX)
             return FTF_REFUSE(error,
                               "outputs holds '%.40s', which is no elementwise output function",
                               outputs[i]);

@@ -1,4 +1,4 @@
-"""Converted scikit-learn models against their source."""
+"""Converted multilayer perceptrons against their source."""
 
 import pickle
 from functools import cache
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
-from sklearn.decomposition import PCA
+from sklearn.decomposition import KernelPCA
 from sklearn.exceptions import NotFittedError
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -129,8 +129,7 @@ class CustomMLP(MLPClassifier):
     ("model", "name"),
     [
         (DecisionTreeClassifier(), "DecisionTreeClassifier"),
-        (make_pipeline(PCA(3), mlp()), "PCA"),
-        (make_pipeline(StandardScaler()), "StandardScaler"),
+        (make_pipeline(KernelPCA(3), mlp()), "KernelPCA"),
         (mlp(CustomMLP), "CustomMLP"),
     ],
 )
