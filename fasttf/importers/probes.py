@@ -34,7 +34,12 @@ class _Maker:
     def among(self, rows: Array) -> Probes:
         start, end = rows[self.rng.integers(len(rows), size=(2, N_PROBES))]
         blends = start + self.rng.uniform(0, 0.4, (N_PROBES, 1)) * (end - start)
-        return Probes(blends.astype(float), np.full(rows.shape[1], NUMBERS))
+        # Never on a centre, where a source that expands its squares has few digits left.
+        spreads = rows.std(axis=0) if len(rows) > 1 else 1
+        return Probes(
+            blends + 0.05 * spreads * self.rng.normal(size=blends.shape),
+            np.full(rows.shape[1], NUMBERS),
+        )
 
     def for_layer(self, layer: Layer, wanted: Probes) -> Probes:
         arrays = layer.params

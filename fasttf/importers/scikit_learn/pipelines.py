@@ -129,17 +129,19 @@ def _calibrated(model: Any, origins: Origins, context: Context) -> Network:
 def as_network(model: Any, origins: Origins | None, context: Context) -> Network:
     """`origins` is None for the model's own input."""
     steps = steps_of(model)
+    last = steps[-1] if steps else None
+    head = _PREDICTORS[type(steps.pop())](last, context) if type(last) in _PREDICTORS else None
     widths = [step.n_features_in_ for step in steps if hasattr(step, "n_features_in_")]
+    widths += [head.n_inputs] if head else []
     if not widths:
         raise refusal(model, "with no step that knows its columns")
-    predicts = type(steps[-1]) in (*_PREDICTORS, CalibratedClassifierCV)
-    predictor = steps.pop() if predicts else None
-    stages, origins = _prepare(steps, origins or list(range(widths[0])), context)
-    if type(predictor) is CalibratedClassifierCV:
-        head = _calibrated(predictor, origins, context)
+    origins = origins or list(range(widths[0]))
+    is_calibrated = type(last) is CalibratedClassifierCV
+    stages, origins = _prepare(steps[:-1] if is_calibrated else steps, origins, context)
+    if is_calibrated:
+        head = _calibrated(last, origins, context)
     else:
         context.consume(origins)
-        if predictor is None:
-            return Network(stages or [Activation("identity", widths[0])])
-        head = _PREDICTORS[type(predictor)](predictor, context)
+    if head is None:
+        return Network(stages or [Activation("identity", len(origins))])
     return head._recipe()(layers=[*stages, *head.layers])

@@ -1,0 +1,152 @@
+"""Kernel ridge regression, Gaussian processes, k-means and SciPy's interpolants."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.interpolate import LinearNDInterpolator, RBFInterpolator
+from sklearn.cluster import KMeans, MiniBatchKMeans
+from sklearn.exceptions import NotFittedError
+from sklearn.gaussian_process import GaussianProcessClassifier, GaussianProcessRegressor
+from sklearn.gaussian_process import kernels as k
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+
+import fasttf
+from tests.helpers import megabytes_grown
+from tests.importers.parity import REAL, TARGETS, TWO, UNSEEN, X, assert_parity
+
+pytestmark = pytest.mark.usefixtures("isa")
+RBF_KERNELS = (
+    *("linear", "thin_plate_spline", "cubic", "quintic", "multiquadric"),
+    *("inverse_multiquadric", "inverse_quadratic", "gaussian"),
+)
+
+
+@pytest.mark.filterwarnings("ignore:Singular matrix", "ignore:An ill-conditioned")
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "laplacian", "poly", "sigmoid", "cosine"])
+def test_kernel_ridge(kernel, target):
+    rows = np.vstack([UNSEEN, X[:2], np.zeros(7)])
+    assert_parity(KernelRidge(kernel=kernel).fit(X, TARGETS[target]), rows, 1e-10)
+
+
+def test_a_power_that_is_not_whole():
+    model = KernelRidge(kernel="polynomial", degree=1.5, gamma=0.01, coef0=4).fit(X, REAL)
+    assert_parity(model)
+
+
+def process(kernel, **options):
+    return GaussianProcessRegressor(kernel, alpha=0.01, optimizer=None, **options)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        None,
+        k.RBF(np.linspace(1, 4, 7)),
+        *(2 * k.Matern(3, nu=nu) for nu in (0.5, 1.5, 2.5, np.inf)),
+        k.Matern(np.linspace(1, 4, 7)) * 3 + k.WhiteKernel(0.1),
+        k.RationalQuadratic(2, 0.3),
+        0.5 * (k.RBF(2) + 2 * k.Matern(1) + 1) + k.DotProduct(2) + k.WhiteKernel() * k.RBF(),
+        k.WhiteKernel(),
+    ],
+    ids=repr,
+)
+def test_gaussian_process(kernel, target):
+    model = process(kernel, normalize_y=target != "one").fit(X, TARGETS[target])
+    assert_parity(model, np.vstack([UNSEEN, X[:5]]))
+
+
+def test_a_rational_quadratic_that_is_nearly_gaussian():
+    """The source raises a rounded sum to the power alpha, and so has that much less precision."""
+    model = process(k.RationalQuadratic(2, 1e5)).fit(X, REAL)
+    assert_parity(model, tolerance=1e5 * np.finfo(float).eps * np.linalg.norm(model.alpha_))
+
+
+def test_an_ill_conditioned_process_converts_but_not_to_float32(rng):
+    x = np.linspace(0, 1, 30)[:, None]
+    y = np.sin(6 * x[:, 0]) + rng.normal(0, 0.01, 30)
+    model = GaussianProcessRegressor(k.RBF(0.5), optimizer=None).fit(x, y)
+    assert abs(model.alpha_).max() > 1e7
+    assert_parity(model, x + 0.01, abs(model.alpha_).sum() * np.finfo(float).eps)
+    with pytest.raises(ValueError, match="too ill-conditioned for float32"):
+        fasttf.convert(model, "float32")
+    assert_parity(process(k.RBF(0.5)).fit(x, y), x + 0.01, 1e-4, "float32")
+
+
+@pytest.mark.parametrize("kind", [KMeans, MiniBatchKMeans])
+def test_k_means(kind, dtype):
+    model = kind(9, random_state=0).fit(X.astype(dtype))
+    net = assert_parity(model, UNSEEN.astype(dtype), 100 * np.finfo(dtype).eps)
+    assert net.dtype == dtype
+    assert_parity(make_pipeline(kind(9, random_state=0), Ridge()).fit(X, REAL))
+
+
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        (KernelRidge(kernel="additive_chi2"), "additive_chi2"),
+        (KernelRidge(kernel=np.dot), "callable"),
+        (process(k.Matern(nu=2)), "nu=2"),
+        (process(k.RBF() * k.Matern()), r"RBF.* \* Matern"),
+        (process(k.RBF() ** 2), r"\*\* 2"),
+        (GaussianProcessClassifier(), "GaussianProcessClassifier"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_refusals(model, name):
+    with pytest.raises(TypeError, match=name):
+        fasttf.convert(model.fit(abs(X[:30]), TWO[:30] == "no"))
+
+
+def test_an_unfitted_process_is_refused():
+    with pytest.raises(NotFittedError):
+        fasttf.convert(GaussianProcessRegressor())
+
+
+def assert_interpolates_alike(model, rows, dtype=None, tolerance=1e-10):
+    ours, theirs = fasttf.convert(model, dtype).predict(rows), model(rows)
+    assert (ours.shape, ours.dtype.kind) == (theirs.shape, theirs.dtype.kind)
+    assert_allclose(ours, theirs, 0, tolerance * abs(theirs).max())
+
+
+@pytest.mark.filterwarnings("ignore:`degree` should not")
+@pytest.mark.parametrize("degree", [None, -1, 0, 1, 3])
+@pytest.mark.parametrize("kernel", RBF_KERNELS)
+def test_interpolants(kernel, degree):
+    points = X[:80, :3] * [1, 2, 1] + 5
+    model = RBFInterpolator(points, REAL[:80], kernel=kernel, epsilon=1.5, degree=degree)
+    assert_interpolates_alike(model, np.vstack([points[:5], UNSEEN[:, :3] + 5]), tolerance=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (2, 3)])
+@pytest.mark.parametrize("unit", [1, 1 + 2j])
+def test_shapes_and_complex_values(shape, unit, rng):
+    model = RBFInterpolator(X[:40, :2], rng.normal(size=(40, *shape)) * unit, smoothing=0.1)
+    assert_interpolates_alike(model, UNSEEN[:, :2])
+    assert_interpolates_alike(model, UNSEEN[:, :2], "float32", 1e-3)
+
+
+def test_a_known_interpolant():
+    model = RBFInterpolator([[0], [1], [3]], [0, 1, 0], epsilon=2)
+    assert_allclose(fasttf.convert(model).predict([[2]]), 0.70551316, 1e-8)
+
+
+def test_interpolants_that_are_not_modelled():
+    with pytest.raises(TypeError, match="neighbors"):
+        fasttf.convert(RBFInterpolator(X[:, :2], REAL, neighbors=9))
+    with pytest.raises(TypeError, match="LinearNDInterpolator"):
+        fasttf.convert(LinearNDInterpolator(X[:, :2], REAL))
+
+
+def test_memory_does_not_grow_with_rows_times_centres(isa):
+    setup = f"""
+        from sklearn.kernel_ridge import KernelRidge
+        fasttf._core.engine.select_isa({isa!r})
+        model = KernelRidge(kernel="rbf").fit(np.eye(2), [0, 1])
+        model.X_fit_, model.dual_coef_ = np.random.rand(10_000, 2), np.random.rand(10_000)
+        net, X = fasttf.convert(model), np.random.rand(10_000, 2)
+    """
+    assert megabytes_grown(setup, "net.predict(X)") < 10
