@@ -170,6 +170,16 @@ def fit_rounded(fit: Fit, dtype: str) -> tuple[Numbers, mp.mpf]:
     return rounded, max(map(abs, weighted_errors(rounded, xs, ys, weights)))
 
 
+def pieces(function: Callable[[mp.mpf], mp.mpf], step: float, n_terms: int) -> Numbers:
+    """Polynomials about 0, step, ... 31 step: all their constants, then their linear terms, ..."""
+    xs = [-step / 2 * mp.cos(mp.pi * (i + 0.5) / 100) for i in range(100)]
+    fits = []
+    for k in range(32):
+        ys = [function(k * step + x) for x in xs]
+        fits.append(remez(xs, ys, [1 / y for y in ys], n_terms))
+    return [fit[term] for term in range(n_terms) for fit in fits]
+
+
 def lookup_tables() -> dict[str, Numbers]:
     """The float32 tables of 32 entries. tanh's takes a two's complement index, and ends at 1."""
     fractions = [mp.mpf(j) / 32 for j in range(32)]
@@ -177,6 +187,8 @@ def lookup_tables() -> dict[str, Numbers]:
     return {
         "LOGISTIC_TABLE": [mp.mpf(15) / 8 * (1 + f) / 2**f for f in fractions],
         "TANH_TABLE": [-0.0, *rising, -1, *(-value for value in reversed(rising))],
+        "GELU_PIECES": pieces(lambda a: mp.ncdf(-a), 1 / 4, 7),
+        "SILU_PIECES": pieces(lambda a: mp.sigmoid(-a), 9 / 16, 6),
     }
 
 

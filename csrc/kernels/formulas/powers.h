@@ -129,8 +129,24 @@ INLINE vec rational_quadratic_derivative(vec x, double b, double alpha)
 /* Whether x^p is a few products and at most one root. */
 INLINE bool is_short_power(double p) { return p <= 12 && 2 * p == (int)(2 * p); }
 
+INLINE vec short_power(vec x, double p)
+{
+    const int whole = (int)p;
+    const vec square = x * x, fourth = square * square;
+    vec result = p != whole ? v_sqrt(x) : v_splat(1);
+    if (whole & 1)
+        result *= x;
+    if (whole & 2)
+        result *= square;
+    if (whole & 4)
+        result *= fourth;
+    if (whole & 8)
+        result *= fourth * fourth;
+    return result;
+}
+
 /* factor x^p. One product at a time, so that nothing leaves the range before the result does. */
-INLINE vec short_power(vec factor, vec x, double p)
+INLINE vec times_short_power(vec factor, vec x, double p)
 {
     if (p != (int)p)
         factor *= v_sqrt(x);
@@ -168,7 +184,7 @@ INLINE vec power_value(vec x, double p)
     if (p == 0)
         return constant(x, 1);
     if (is_short_power(p))
-        return short_power(v_splat(1), x, p);
+        return short_power(x, p);
     return with_parity(long_power(v_abs(x), 1, p, false), x, p, false);
 }
 INLINE vec power_derivative(vec x, double p)
@@ -176,7 +192,7 @@ INLINE vec power_derivative(vec x, double p)
     if (p == 0 || p == 1)
         return constant(x, p);
     if (p > 1 && is_short_power(p))
-        return short_power(v_splat(p), x, p - 1);
+        return times_short_power(v_splat(p), x, p - 1);
     return with_parity(long_power(v_abs(x), 1, p, true), x, p, true);
 }
 
@@ -189,13 +205,13 @@ INLINE bool is_short_radial_power(double b, double p)
 INLINE vec radial_power_value(vec x, double b, double p)
 {
     if (is_short_radial_power(b, p))
-        return short_power(v_splat(1), v_abs(x) * v_splat(1 / b), p);
+        return short_power(v_abs(x) * v_splat(1 / b), p);
     return long_power(v_abs(x), b, p, false);
 }
 INLINE vec radial_power_derivative(vec x, double b, double p)
 {
     vec slope = p >= 1 && is_short_radial_power(b, p)
-                    ? short_power(v_splat(p / b), v_abs(x) * v_splat(1 / b), p - 1)
+                    ? times_short_power(v_splat(p / b), v_abs(x) * v_splat(1 / b), p - 1)
                     : long_power(v_abs(x), b, p, true);
     return v_select(v_less(v_splat(0), v_abs(x)), v_flip_sign(slope, x), x);
 }

@@ -25,15 +25,27 @@ INLINE vec elu_derivative(vec x, double alpha)
     return v_select(v_less(v_splat(0), x), v_splat(1), decay_times(v_abs(x), v_splat(alpha)));
 }
 
+/* exp(-beta |x|), boosted. Rounding beta, and then the product, would take softplus past 4 ULP. */
+INLINE vec softplus_decay(vec x, double beta)
+{
+    vec a = v_at_most(v_abs(x), v_splat((EXPONENT_BIAS + BOOST) * LN2 / beta));
+    exp_parts parts = v_split_exp(a * v_splat(-beta), BOOST);
+    vec high = v_fnma(a, v_splat(beta), parts.n * v_splat(-LN2_HIGH));
+    vec rest = v_fnma(a, v_splat(beta - (real)beta), v_fnma(parts.n, v_splat(LN2_LOW), high));
+    return parts.scale * v_exp_reduced(rest);
+}
+
 /* log(1 + e) = 2 atanh(s) with s = e / (2 + e), where 2 s = e (1 - s) keeps the boost of e. */
 INLINE vec softplus_value(vec x, double beta, double threshold)
 {
-    vec boosted = v_decay_boosted(v_abs(x) * v_splat(-beta), BOOST);
+    vec boosted = softplus_decay(x, beta);
     vec floored = v_at_least(boosted, v_splat(0x1p-56 / UNBOOST));
     vec s = floored / (floored + v_splat(2 / UNBOOST));
     vec lead = v_fnma(boosted, s, boosted);
-    vec excess = v_fma(lead, s * s * V_POLYNOMIAL(s * s, ATANH_TERMS), lead);
-    vec smooth = v_fma(excess, v_splat(UNBOOST / beta), relu_value(x));
+    /* What 1 / beta loses to rounding joins the series' small terms. */
+    const vec scale = v_splat(UNBOOST / beta), lost = v_splat(1 - scale[0] / UNBOOST * beta);
+    vec rest = v_fma(s * s, V_POLYNOMIAL(s * s, ATANH_TERMS), lost);
+    vec smooth = v_fma(v_fma(lead, rest, lead), scale, relu_value(x));
     return v_select(v_less(rounded_down(threshold / beta), x), x, smooth);
 }
 INLINE vec softplus_derivative(vec x, double beta, double threshold)
@@ -54,7 +66,7 @@ INLINE vec gelu_argument(vec x) { return v_at_most(v_abs(x), v_splat(BY_DTYPE(16
 
 INLINE vec gelu_polynomial(vec t) { return V_POLYNOMIAL(BY_DTYPE(t, t - 0.5), GELU_TERMS); }
 
-INLINE vec gelu_value(vec x)
+INLINE vec gelu_anywhere(vec x)
 {
     vec a = gelu_argument(x), t = a / (a + 2);
     vec ratio = v_fma(t * t, gelu_polynomial(t), t);
@@ -91,7 +103,7 @@ INLINE vec silu_decay(vec a)
     return parts.scale * v_exp_reduced(parts.rest);
 }
 
-INLINE vec silu_value(vec x)
+INLINE vec silu_anywhere(vec x)
 {
     vec a = silu_argument(x);
     return gated_value(x, a, silu_decay(a));
@@ -101,6 +113,30 @@ INLINE vec silu_derivative(vec x)
     vec a = silu_argument(x);
     return gated_slope(x, 1 - a, silu_decay(a));
 }
+
+#ifdef HAS_LOOKUP
+/* gate(-|x|) as 32 polynomials, centred `step` apart, which takes half the time. They reach to
+ * where a positive x is its own result, and leave the rare lanes as far below 0 to `anywhere`. */
+INLINE vec gated_by_pieces(vec x, const real *pieces, int n_terms, real step, vec anywhere(vec))
+{
+    vec a = v_at_most(v_abs(x), v_splat(31 * step));
+    vec shifted = v_fma(a, v_splat(1 / step), v_splat(ROUNDER));
+    vec r = v_fnma(shifted - v_splat(ROUNDER), v_splat(step), a);
+    vec gate = v_look_up(pieces + 32 * (n_terms - 1), (vec_bits)shifted);
+    UNROLLED
+    for (int i = n_terms - 2; i >= 0; i--)
+        gate = v_fma(gate, r, v_look_up(pieces + 32 * i, (vec_bits)shifted));
+    vec value = v_fnma(a, gate, relu_value(x));
+    const mask far = v_less(x, v_splat(-31 * step));
+    return __builtin_expect(v_any(far), 0) ? v_select(far, anywhere(x), value) : value;
+}
+
+INLINE vec gelu_value(vec x) { return gated_by_pieces(x, GELU_PIECES, 7, 0.25, gelu_anywhere); }
+INLINE vec silu_value(vec x) { return gated_by_pieces(x, SILU_PIECES, 6, 0.5625, silu_anywhere); }
+#else
+INLINE vec gelu_value(vec x) { return gelu_anywhere(x); }
+INLINE vec silu_value(vec x) { return silu_anywhere(x); }
+#endif
 
 /* z = sqrt(8 / pi) (a + 0.044715 a^3) = 2 a + a (LINEAR + CUBIC a^2). Rounding z would cost 2 ULP,
  * so the exact 2 a enters the reduction on its own. */
