@@ -10,12 +10,13 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from importlib.metadata import version
+from importlib.metadata import distributions, version
 from pathlib import Path
 
 import threadpoolctl
 
 import fasttf
+from bench import c_library
 from fasttf.benchmarks.timing import cpu_name, format_seconds
 
 ROOT = Path(__file__).parent.parent
@@ -24,6 +25,7 @@ PEERS = (
     "numpy",
     "scipy",
     "scikit-learn",
+    "scikit-learn-intelex",
     "torch",
     "onnxruntime",
     "openvino",
@@ -75,9 +77,10 @@ def cells(times):
 
 def describe_setup():
     info = fasttf.build_info()
+    installed = [name for name in PEERS if any(distributions(name=name))]
     return (
         f"{cpu_name()}, `{info['isa']}` kernels, {info['compiler']}. "
-        f"{', '.join(f'{name} {version(name)}' for name in PEERS)}. "
+        f"{', '.join(f'{name} {version(name)}' for name in installed)}. "
         f"OpenBLAS kernels: {', '.join(sorted(blas_kernels())) or 'none'}."
     )
 
@@ -121,6 +124,8 @@ TABLES = {
     "networks": threads_table,
     "distances": threads_table,
     "layers": layers_table,
+    "converted": threads_table,
+    "c": lambda _: markdown(*c_library.measure()),
 }
 
 

@@ -16,13 +16,17 @@ FLAGS = {
 }
 
 
+def compiler_flags():
+    flags = f"-O2 -fopenmp -DREAL_BITS=32 {FLAGS[fasttf.build_info()['isa']]}"
+    return [*flags.split(), "-I", HERE.parent / "csrc"]
+
+
 @cache
 def load_loop():
-    flags = f"-O2 -fopenmp -shared -fPIC -DREAL_BITS=32 {FLAGS[fasttf.build_info()['isa']]}"
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, "fma_peak.so")
-        sources = ["-I", HERE.parent / "csrc", HERE / "fma_peak.c"]
-        subprocess.run(["cc", *flags.split(), *sources, "-o", library], check=True)
+        command = ["cc", *compiler_flags(), "-shared", "-fPIC", HERE / "fma_peak.c"]
+        subprocess.run([*command, "-o", library], check=True)
         return ctypes.CDLL(library).multiply_add
 
 

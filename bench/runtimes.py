@@ -41,10 +41,14 @@ def onnx_chain(operations, x_shape, y_shape):
     return onnx.helper.make_model(graph, opset_imports=[opset], ir_version=9).SerializeToString()
 
 
-def with_onnxruntime(operations, x, y):
+def onnx_session(model):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = THREADS
-    session = onnxruntime.InferenceSession(onnx_chain(operations, x.shape, y.shape), options)
+    return onnxruntime.InferenceSession(model, options)
+
+
+def with_onnxruntime(operations, x, y):
+    session = onnx_session(onnx_chain(operations, x.shape, y.shape))
     binding = session.io_binding()
     binding.bind_cpu_input("x", x)
     binding.bind_output("y", "cpu", 0, np.float32, y.shape, y.ctypes.data)

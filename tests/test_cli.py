@@ -9,7 +9,7 @@ import pytest
 
 import fasttf
 from fasttf._catalogue import OUTPUTS
-from fasttf.benchmarks import distances, exact, layers
+from fasttf.benchmarks import distances, exact, layers, networks
 from fasttf.cli import main
 from tests import reference
 from tests.helpers import run_python
@@ -126,3 +126,16 @@ def test_bench_layers(tmp_path, capsys, monkeypatch):
         itertools.product(names, (16, 128))
     )
     assert all(r["forward_seconds"] > 0 and r["backward_seconds"] > 0 for r in records)
+
+
+def test_bench_networks(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(networks, "N_ROWS", 50)
+    monkeypatch.setattr(networks, "N_CENTERS", 40)
+    report, picture = tmp_path / "r.json", tmp_path / "r.svg"
+    assert main(["bench", "networks", "--json", str(report), "--plot", str(picture)]) == 0
+    text, records = capsys.readouterr().out, json.loads(report.read_text())["networks"]
+    assert "…" not in text
+    assert "<svg" in picture.read_text()
+    assert {record["peer"] for record in records} == {"NumPy", "scikit-learn", "SciPy"}
+    assert all(record["model"] in text and record["speedup"] > 0 for record in records)
+    assert max(record["worst_difference"] for record in records) < 1e-4

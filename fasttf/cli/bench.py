@@ -13,6 +13,8 @@ from fasttf.benchmarks import (
     distances,
     layer_tables,
     layers,
+    network_tables,
+    networks,
     sigmoid_tables,
     sigmoids,
 )
@@ -23,6 +25,7 @@ _SUITES = {
     "sigmoids": (sigmoids.measure, sigmoid_tables.show, "fasttf.benchmarks.sigmoid_figure"),
     "distances": (distances.measure, distance_tables.show, "fasttf.benchmarks.distance_figure"),
     "layers": (layers.measure, layer_tables.show, "fasttf.benchmarks.layer_figure"),
+    "networks": (networks.measure, network_tables.show, "fasttf.benchmarks.network_figure"),
 }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn import cluster, kernel_ridge, svm
 
+from fasttf._inputs import Array
 from fasttf.activation import Activation
 from fasttf.columns import Select
 from fasttf.containers import Concat, Sum
@@ -17,6 +18,17 @@ from fasttf.network import Network
 from fasttf.scale import Scale
 from fasttf.stage import Stage
 from fasttf.voting import Coupling, Votes
+
+
+def _refused_kernel(model: Any) -> TypeError:
+    kernel = model.kernel
+    return refusal(model, "with a callable kernel" if callable(kernel) else f"with {kernel=}")
+
+
+def _support_vectors(model: Any) -> Array:
+    if callable(model.kernel) or model.kernel == "precomputed":
+        raise _refused_kernel(model)
+    return dense(model.support_vectors_).reshape(-1, model.n_features_in_)
 
 
 def _kernel_sum(model: Any, gamma: float, terms: Expansion) -> list[Stage]:
@@ -35,12 +47,12 @@ def _kernel_sum(model: Any, gamma: float, terms: Expansion) -> list[Stage]:
         return terms.linear()
     if kernel == "cosine":
         return terms.cosine()
-    raise refusal(model, "with a callable kernel" if callable(kernel) else f"with {kernel=}")
+    raise _refused_kernel(model)
 
 
 def _decision_values(model: Any, context: Context) -> list[Stage]:
     """Of a machine with one output."""
-    centers = dense(model.support_vectors_).reshape(-1, model.n_features_in_)
+    centers = _support_vectors(model)
     terms = context.expansion(centers, model.dual_coef_, model.intercept_)
     return _kernel_sum(model, model._gamma, terms)
 
@@ -48,7 +60,7 @@ def _decision_values(model: Any, context: Context) -> list[Stage]:
 def _pair_values(model: Any, context: Context) -> list[Stage]:
     """Each class's vectors give a sum against every other class, and a pair adds its two."""
     k = len(model.classes_)
-    vectors = dense(model.support_vectors_).reshape(-1, model.n_features_in_)
+    vectors = _support_vectors(model)
     weights = dense(model.dual_coef_)
     pairs = list(combinations(range(k), 2))
     of_first = [i * (k - 1) + j - 1 for i, j in pairs]
