@@ -45,9 +45,13 @@ def test_a_vanished_unit_has_no_gradient():
     assert_array_equal([dX.item(), grads["t"].item(), grads["b"].item()], 0)
 
 
-def test_a_subnormal_width_is_refused():
-    with pytest.raises(ValueError, match="b must be at least"):
-        narrow("gaussian", t=[[0.0]], b=1e-40)
+@pytest.mark.parametrize("name", ["gaussian", "gaussian_ratio", "gaussian_bar", "g3"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_subnormal_width_is_refused(name, dtype):
+    least = float(np.finfo(dtype).tiny)
+    assert Layer.from_params(name, dtype, t=[[0.0]], b=least)([[0]]) > 0
+    with pytest.raises(ValueError, match="b is so small"):
+        Layer.from_params(name, dtype, t=[[0.0]], b=least / 2)
 
 
 @pytest.mark.parametrize(("x", "b"), [(1e20, 1), (0, 1e-20), (3e-25, 4e-25), (1, 1e25)])

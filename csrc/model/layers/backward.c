@@ -9,14 +9,12 @@ static ftf_status pack_turned_weights(const ftf_layer *layer, const ftf_layer_su
                                       ftf_packed *packed)
 {
     const size_t d = sum->packed.n_features, m = layer->stage.n_outputs;
-    const ftf_dtype dtype = layer->stage.dtype;
-    const ftf_view weights = ftf_dense_view(malloc(m * d * ftf_item_size(dtype)), dtype, d);
-    if (!weights.data)
-        return FTF_OUT_OF_MEMORY;
-    ftf_fill_weights(layer, &weights);
+    ftf_view weights;
+    void *memory;
+    FTF_TRY(ftf_view_planes(layer, sum->planes, d, &weights, &memory));
     const ftf_view turned = ftf_transposed(weights);
     ftf_status status = ftf_pack_planes(layer->kernels, &turned, 1, d, m, true, NULL, packed);
-    free(weights.data);
+    free(memory);
     return status;
 }
 

@@ -7,18 +7,51 @@
 #include "model/output.h"
 #include "model/packed.h"
 
+typedef enum {
+    FTF_PLAIN,           /* the array itself, which is 0 where it has no such column */
+    FTF_INVERSE,         /* 1 / b */
+    FTF_BINARY_INVERSE,  /* sqrt(log2(e)) / b */
+    FTF_CIRCULAR_WEIGHT, /* w, and then w_sq */
+    /* For a pair of features i and j: t[i], t[j], and the weight of their product in z @ Q @ z. */
+    FTF_FIRST_OF_PAIR,
+    FTF_SECOND_OF_PAIR,
+    FTF_PAIR_WEIGHT,
+    FTF_RATIO_WEIGHT, /* 4 t / b^2 */
+    /* Of a window, given the array of its slope. See kernels/terms/windows.h. */
+    FTF_SLOPE,
+    FTF_STEEPNESS,
+    FTF_TAIL,
+    FTF_GAP,
+    FTF_GAP_SLOPE
+} ftf_derivation;
+
+/* A list of these ends at a NULL array. */
+typedef struct {
+    ftf_derivation derivation;
+    const char *array;
+} ftf_plane;
+
+static inline size_t ftf_count_planes(const ftf_plane *planes)
+{
+    size_t count = 0;
+    while (planes[count].array)
+        count++;
+    return count;
+}
+
 /* Backward, each array's gradient gathers in totals with one line of units for each of its columns,
  * padded to whole vectors. Places in the totals count lines. */
 
 /* One sum for each unit: a term on the tile, or the distance to the unit's row. */
 typedef struct {
     ftf_term term;
+    const ftf_plane *planes;
     ftf_packed packed; /* no values if there are no features */
     bool has_starts;
     size_t gradient_lines[FTF_MAX_GRADIENTS];
 
-    ftf_stored stored; /* with a metric, its chunks are those of `rows` */
-    void *rows;
+    ftf_stored stored; /* with a metric */
+    void *rows;        /* what it stores, unless that is the layer's first array */
 
     /* Made on the first backward pass: the weights turned, or the rows as the metric maps them. */
     _Atomic(ftf_packed *) for_backward;
@@ -35,6 +68,7 @@ typedef struct {
 
     ftf_stage *expansion; /* makes the rows that the sums read; NULL if they read x */
     size_t next_offset;
+    const size_t *pair_columns; /* of a full form: each i, and then each j */
 
     ftf_metric *metric;
     ftf_metric_gradient metric_gradient;
@@ -64,28 +98,21 @@ static inline void *ftf_line(const ftf_layer *layer, char *totals, size_t line)
 const ftf_array *ftf_layer_array(const ftf_layer *layer, const char *name);
 size_t ftf_first_line(const ftf_layer *layer, const char *name);
 
-typedef enum {
-    FTF_PLAIN,          /* the array itself, which is 0 where it has no such column */
-    FTF_INVERSE,        /* 1 / b */
-    FTF_BINARY_INVERSE, /* sqrt(log2(e)) / b */
-    FTF_RATIO_WEIGHT,   /* 4 t / b^2 */
-    /* Of a window, given the array of its slope. See kernels/terms/windows.h. */
-    FTF_SLOPE,
-    FTF_STEEPNESS,
-    FTF_TAIL,
-    FTF_GAP,
-    FTF_GAP_SLOPE
-} ftf_derivation;
-
+/* Some units' values for some features. */
 typedef struct {
-    ftf_derivation derivation;
-    const char *array;
-} ftf_plane;
+    size_t first_unit, n_units, first_column, n_columns;
+} ftf_patch;
 
-/* Writes the plane's columns from `first` on for every unit, as `to` is laid out. Returns whether
- * all are finite. */
-bool ftf_fill_plane(const ftf_layer *layer, ftf_plane plane, size_t first, size_t count,
-                    const ftf_view *to);
+/* `to` has either dtype. */
+void ftf_fill_plane(const ftf_layer *layer, ftf_plane plane, ftf_patch patch, const ftf_view *to);
+
+/* Views of a sum's whole planes: of the arrays themselves where they serve, or else of `*memory`.
+ * Release that with free(). */
+ftf_status ftf_view_planes(const ftf_layer *layer, const ftf_plane *planes, size_t n_features,
+                           ftf_view *views, void **memory);
+
+/* Refuses a width that the kernels cannot divide by. */
+ftf_status ftf_check_widths(const ftf_layer *layer, ftf_error *error);
 
 /* For each unit, 1 / the product of its gaps' constant factors. */
 void ftf_fill_gap_starts(const ftf_layer *layer, void *starts);
@@ -93,9 +120,6 @@ void ftf_fill_gap_starts(const ftf_layer *layer, void *starts);
 /* ---- recipes.c: sets up the sums, the expansion and the combination ---- */
 
 ftf_status ftf_follow_recipe(ftf_layer *layer, const ftf_layer_options *options, ftf_error *error);
-
-/* Writes the weights of the layer's plain product. Returns whether all are finite. */
-bool ftf_fill_weights(const ftf_layer *layer, const ftf_view *weights);
 
 /* ---- forward.c ---- */
 

@@ -3,7 +3,6 @@
 #include "model/layers/internal.h"
 #include "model/spheres.h"
 
-#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,6 +24,8 @@ static const wiring WIRINGS[FTF_N_TERMS] = {
     [FTF_TERM_product]             = {{PLAIN("w")}, {"w"}},
     [FTF_TERM_square]              = {{PLAIN("t")}, {"t"}},
     [FTF_TERM_offset_product]      = {{PLAIN("t"), PLAIN("w")}, {"t", "w"}},
+    [FTF_TERM_pair_product]        = {{{FTF_FIRST_OF_PAIR, "t"}, {FTF_SECOND_OF_PAIR, "t"},
+                                       {FTF_PAIR_WEIGHT, "Q"}}, {NULL}},
     [FTF_TERM_scaled_square]       = ELLIPSOID,
     [FTF_TERM_lorentzian_factor]   = ELLIPSOID,
     [FTF_TERM_gaussian_bar]        = BAR,
@@ -42,107 +43,79 @@ static const wiring WIRINGS[FTF_N_TERMS] = {
                                        PLAIN("rotation")}, {"t", "b", "s", "p", "r", "rotation"}},
 };
 static const wiring RATIO_WIRING      = {{{FTF_RATIO_WEIGHT, "t"}}, {"t"}};
+static const wiring CIRCULAR_WIRING   = {{{FTF_CIRCULAR_WEIGHT, "w"}}, {"w"}};
 static const wiring PROJECTION_WIRING = {{PLAIN("k")}, {"k"}};
 /* clang-format on */
-
-static size_t count_planes(const wiring *wires)
-{
-    size_t count = 0;
-    while (wires->planes[count].array)
-        count++;
-    return count;
-}
 
 static const wiring *product_wiring(const ftf_layer *layer)
 {
     const ftf_recipe recipe = layer->kind->recipe;
     return recipe == FTF_GAUSSIAN_RATIO ? &RATIO_WIRING
+           : recipe == FTF_CIRCULAR     ? &CIRCULAR_WIRING
            : recipe == FTF_PROJECTED    ? &PROJECTION_WIRING
                                         : &WIRINGS[FTF_TERM_product];
 }
 
-bool ftf_fill_weights(const ftf_layer *layer, const ftf_view *weights)
-{
-    const size_t d = layer->stage.n_inputs;
-    if (layer->kind->recipe == FTF_CIRCULAR) {
-        const ftf_view last = ftf_view_from(weights, 0, d);
-        ftf_fill_plane(layer, (ftf_plane)PLAIN("w_sq"), 0, 1, &last);
-    }
-    return ftf_fill_plane(layer, product_wiring(layer)->planes[0], 0, d, weights);
-}
-
 /* ---- Sums on the tile ---- */
 
-/* Dense planes for one sum, followed by a start for each unit. Release them with free(data). */
-static bool allocate_planes(const ftf_layer *layer, size_t n_planes, size_t n_features,
-                            ftf_view *planes)
+static ftf_status pack_sum(const ftf_layer *layer, ftf_layer_sum *sum, size_t n_features,
+                           const void *starts)
 {
-    const ftf_dtype dtype = layer->stage.dtype;
-    const size_t size = layer->stage.n_outputs * ftf_item_size(dtype);
-    char *memory = malloc((n_planes * n_features + 1) * size);
-    for (size_t i = 0; memory && i <= n_planes; i++)
-        planes[i] = ftf_dense_view(memory + i * n_features * size, dtype, n_features);
-    return memory;
-}
-
-static ftf_status pack_sum(ftf_layer *layer, ftf_term term, const ftf_view *planes, size_t n_planes,
-                           size_t n_features)
-{
-    ftf_layer_sum *sum = &layer->sums[layer->n_sums++];
-    const ftf_array *bias = ftf_layer_array(layer, "bias");
-    const void *starts = NULL;
-    if (layer->n_sums == 1 && bias) {
-        starts = bias->data;
-        layer->starts_from_bias = true;
-    } else if (layer->kind->has_gaps &&
-               (term == FTF_TERM_window || term == FTF_TERM_sheared_window)) {
-        ftf_fill_gap_starts(layer, planes[n_planes].data);
-        starts = planes[n_planes].data;
-    } else if (n_features == 0) {
-        starts =
-            memset(planes[n_planes].data, 0, layer->stage.n_outputs * ftf_item_size(planes->dtype));
-    }
-    sum->term = term;
+    ftf_view planes[FTF_MAX_PLANES];
+    void *memory;
+    FTF_TRY(ftf_view_planes(layer, sum->planes, n_features, planes, &memory));
     sum->has_starts = starts != NULL;
-    return ftf_pack_planes(layer->kernels, planes, n_planes, layer->stage.n_outputs, n_features,
-                           term == FTF_TERM_product, starts, &sum->packed);
-}
-
-static ftf_status add_sum(ftf_layer *layer, ftf_term term, size_t n_features, ftf_error *error)
-{
-    const wiring *wires = term == FTF_TERM_product ? product_wiring(layer) : &WIRINGS[term];
-    const size_t n_planes = count_planes(wires);
-    ftf_view planes[FTF_MAX_PLANES + 1];
-    if (!allocate_planes(layer, n_planes, n_features, planes))
-        return FTF_OUT_OF_MEMORY;
-    bool finite = true;
-    for (size_t i = 0; i < n_planes; i++)
-        finite &= term == FTF_TERM_product
-                      ? ftf_fill_weights(layer, planes)
-                      : ftf_fill_plane(layer, wires->planes[i], 0, n_features, &planes[i]);
-    for (size_t k = 0; wires->gradients[k]; k++)
-        layer->sums[layer->n_sums].gradient_lines[k] = ftf_first_line(layer, wires->gradients[k]);
-    ftf_status status = finite ? pack_sum(layer, term, planes, n_planes, n_features)
-                               : FTF_REFUSE(error, "b is so small that dividing by it overflows");
-    free(planes->data);
+    ftf_status status = ftf_pack_planes(layer->kernels, planes, ftf_count_planes(sum->planes),
+                                        layer->stage.n_outputs, n_features,
+                                        sum->term == FTF_TERM_product, starts, &sum->packed);
+    free(memory);
     return status;
 }
 
-static ftf_status add_term(ftf_layer *layer, ftf_term term, ftf_error *error)
+static ftf_status add_sum(ftf_layer *layer, ftf_term term, size_t n_features)
 {
-    return add_sum(layer, term, layer->stage.n_inputs, error);
+    const wiring *wires = term == FTF_TERM_product ? product_wiring(layer) : &WIRINGS[term];
+    ftf_layer_sum *sum = &layer->sums[layer->n_sums++];
+    sum->term = term;
+    sum->planes = wires->planes;
+    for (size_t k = 0; wires->gradients[k]; k++)
+        sum->gradient_lines[k] = ftf_first_line(layer, wires->gradients[k]);
+
+    const ftf_array *bias = ftf_layer_array(layer, "bias");
+    if (layer->n_sums == 1 && bias) {
+        layer->starts_from_bias = true;
+        return pack_sum(layer, sum, n_features, bias->data);
+    }
+    const bool multiplies_gaps =
+        layer->kind->has_gaps && (term == FTF_TERM_window || term == FTF_TERM_sheared_window);
+    if (!multiplies_gaps && n_features > 0)
+        return pack_sum(layer, sum, n_features, NULL);
+    void *starts = calloc(layer->stage.n_outputs, ftf_item_size(layer->stage.dtype));
+    if (!starts)
+        return FTF_OUT_OF_MEMORY;
+    if (multiplies_gaps)
+        ftf_fill_gap_starts(layer, starts);
+    ftf_status status = pack_sum(layer, sum, n_features, starts);
+    free(starts);
+    return status;
+}
+
+static ftf_status add_term(ftf_layer *layer, ftf_term term)
+{
+    return add_sum(layer, term, layer->stage.n_inputs);
 }
 
 /* The combination's planes are the given column of each. */
 static ftf_status wire_combination(ftf_layer *layer, const wiring *wires, size_t column)
 {
-    const size_t n_planes = count_planes(wires);
+    const size_t n_planes = ftf_count_planes(wires->planes);
     const ftf_dtype dtype = layer->stage.dtype;
     if (!(layer->unit_planes = calloc(1 + n_planes * layer->padded_units, ftf_item_size(dtype))))
         return FTF_OUT_OF_MEMORY;
     for (size_t i = 0; i < n_planes; i++) {
         const ftf_view to = ftf_dense_view(ftf_line(layer, layer->unit_planes, i), dtype, 1);
-        ftf_fill_plane(layer, wires->planes[i], column, 1, &to);
+        ftf_fill_plane(layer, wires->planes[i], (ftf_patch){0, layer->stage.n_outputs, column, 1},
+                       &to);
     }
     for (size_t k = 0; wires->gradients[k]; k++)
         layer->unit_lines[k] = ftf_first_line(layer, wires->gradients[k]) + column;
@@ -166,33 +139,20 @@ static ftf_status shear(ftf_layer *layer, ftf_error *error)
 static ftf_status full_form(ftf_layer *layer, ftf_error *error)
 {
     const size_t d = layer->stage.n_inputs, n_pairs = d * (d + 1) / 2;
-    const ftf_dtype dtype = layer->stage.dtype;
-    const void *t = ftf_layer_array(layer, "t")->data, *q = ftf_layer_array(layer, "Q")->data;
     size_t *columns;
     FTF_TRY(ftf_gather_create(d, 2 * n_pairs, &columns, &layer->expansion, error));
     layer->next_offset = n_pairs;
-    ftf_view planes[4];
-    if (!allocate_planes(layer, 3, n_pairs, planes))
-        return FTF_OUT_OF_MEMORY;
-    for (size_t unit = 0; unit < layer->stage.n_outputs; unit++) {
-        for (size_t i = 0, pair = 0; i < d; i++) {
-            for (size_t j = 0; j <= i; j++, pair++) {
-                double mirrored = i == j ? 0 : ftf_read(q, dtype, (unit * d + j) * d + i);
-                ftf_write(ftf_row(&planes[0], unit), dtype, pair, ftf_read(t, dtype, unit * d + i));
-                ftf_write(ftf_row(&planes[1], unit), dtype, pair, ftf_read(t, dtype, unit * d + j));
-                ftf_write(ftf_row(&planes[2], unit), dtype, pair,
-                          ftf_read(q, dtype, (unit * d + i) * d + j) + mirrored);
-                columns[pair] = i;
-                columns[n_pairs + pair] = j;
-            }
+    layer->pair_columns = columns;
+    for (size_t i = 0, pair = 0; i < d; i++) {
+        for (size_t j = 0; j <= i; j++, pair++) {
+            columns[pair] = i;
+            columns[n_pairs + pair] = j;
         }
     }
     for (size_t k = 0; k < 3; k++)
         layer->sums[0].gradient_lines[k] = layer->n_lines + k * n_pairs;
     layer->n_lines += 3 * n_pairs;
-    ftf_status status = pack_sum(layer, FTF_TERM_pair_product, planes, 3, n_pairs);
-    free(planes->data);
-    return status;
+    return add_sum(layer, FTF_TERM_pair_product, n_pairs);
 }
 
 /* ---- Distances ---- */
@@ -230,32 +190,24 @@ static ftf_status add_distance(ftf_layer *layer, double sign, size_t gradient_li
     const size_t size = ftf_array_size(centers);
     ftf_layer_sum *sum = &layer->sums[layer->n_sums++];
     sum->gradient_lines[0] = gradient_line;
-    if (!(sum->rows = calloc(size, ftf_item_size(centers->dtype))))
-        return FTF_OUT_OF_MEMORY;
-    layer->kernels->add(sum->rows, centers->data, sign, size);
-    const ftf_view rows = ftf_dense_view(sum->rows, centers->dtype, layer->stage.n_inputs);
+    if (sign != 1) {
+        if (!(sum->rows = calloc(size, ftf_item_size(centers->dtype))))
+            return FTF_OUT_OF_MEMORY;
+        layer->kernels->add(sum->rows, centers->data, sign, size);
+    }
+    const ftf_view rows = ftf_dense_view(sum->rows ? sum->rows : centers->data, centers->dtype,
+                                         layer->stage.n_inputs);
     return ftf_stored_pack(layer->metric, &rows, layer->stage.n_outputs, NULL, &sum->stored);
 }
 
-/* The kernels read a subnormal width as 0. */
-static ftf_status check_widths(const ftf_layer *layer, ftf_error *error)
-{
-    const ftf_array *b = ftf_layer_array(layer, "b");
-    const double least = layer->stage.dtype == FTF_FLOAT32 ? (double)FLT_MIN : DBL_MIN;
-    for (size_t unit = 0; b && unit < layer->stage.n_outputs; unit++)
-        if (ftf_read(b->data, b->dtype, unit) < least)
-            return FTF_REFUSE(error, "b must be at least %.2g in this precision", least);
-    return FTF_OK;
-}
-
-static ftf_status polarized(ftf_layer *layer, ftf_error *error)
+static ftf_status polarized(ftf_layer *layer)
 {
     if (layer->is_euclidean) {
         /* Euclidean, it is a fan-in layer, whose product does not cancel far out. */
         ftf_metric_free(layer->metric);
         layer->metric = NULL;
         layer->combination = FTF_ITSELF;
-        return add_term(layer, FTF_TERM_product, error);
+        return add_term(layer, FTF_TERM_product);
     }
     FTF_TRY(add_distance(layer, 1, 0));
     layer->n_lines += layer->stage.n_inputs;
@@ -267,6 +219,7 @@ ftf_status ftf_follow_recipe(ftf_layer *layer, const ftf_layer_options *options,
     const ftf_layer_kind *kind = layer->kind;
     const size_t d = layer->stage.n_inputs;
     const char *const *names = kind->unit_arrays;
+    FTF_TRY(ftf_check_widths(layer, error));
     layer->combination = kind->combination;
     if (kind->recipe == FTF_PROJECTED)
         FTF_TRY(wire_combination(layer, &WIRINGS[kind->term], d - 1));
@@ -279,27 +232,26 @@ ftf_status ftf_follow_recipe(ftf_layer *layer, const ftf_layer_options *options,
     switch (kind->recipe) {
     case FTF_FAN_IN:
     case FTF_GAUSSIAN_RATIO: /* as a ratio of Gaussians it would be 0 / 0 far out */
-        return add_term(layer, FTF_TERM_product, error);
+        return add_term(layer, FTF_TERM_product);
     case FTF_CIRCULAR: /* the line of w_sq follows those of w */
         FTF_TRY(ftf_circular_create(d, &layer->expansion, error));
-        return add_sum(layer, FTF_TERM_product, d + 1, error);
+        return add_sum(layer, FTF_TERM_product, d + 1);
     case FTF_DISTANCE:
-        FTF_TRY(check_widths(layer, error));
         return add_distance(layer, 1, 0);
     case FTF_POLARIZED:
-        return polarized(layer, error);
+        return polarized(layer);
     case FTF_ONE_TERM:
         if (ftf_layer_array(layer, "rotation"))
             FTF_TRY(shear(layer, error));
-        return add_term(layer, kind->term, error);
+        return add_term(layer, kind->term);
     case FTF_FULL_FORM:
         return full_form(layer, error);
     case FTF_MIXED:
-        FTF_TRY(add_term(layer, kind->term, error));
-        return add_term(
-            layer, ftf_layer_array(layer, "b") ? FTF_TERM_scaled_square : FTF_TERM_square, error);
+        FTF_TRY(add_term(layer, kind->term));
+        return add_term(layer,
+                        ftf_layer_array(layer, "b") ? FTF_TERM_scaled_square : FTF_TERM_square);
     default: /* the combination takes the last window, at k @ x */
-        FTF_TRY(add_sum(layer, kind->term, d - 1, error));
-        return add_term(layer, FTF_TERM_product, error);
+        FTF_TRY(add_sum(layer, kind->term, d - 1));
+        return add_term(layer, FTF_TERM_product);
     }
 }
