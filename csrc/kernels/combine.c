@@ -48,7 +48,7 @@ INLINE combined quadric(vec r, vec b, double power)
     }
     const vec sum = v_fma(r, r, b * b), raised = to_power(sum, fabs(power)) * outside;
     const vec y = power < 0 ? 1 / raised : raised, slope = y * inverse * v_splat(2 * power) / sum;
-    return (combined){y, slope * r, v_splat(0), {slope * b}};
+    return (combined){y, slope * v_clamp(r, -REAL_MAX, REAL_MAX), v_splat(0), {slope * b}};
 }
 
 INLINE combined combine(ftf_combination combination, vec s, vec t, const operands *with)
@@ -92,8 +92,12 @@ INLINE combined combine(ftf_combination combination, vec s, vec t, const operand
             v_fma(p, root, s), one, v_select(v_equal(t, zero), zero, p / (root + root)), {root}};
     }
     case FTF_LORENTZ_SQUARES: {
-        vec y = 1 / v_fma(p * s, s, v_fma(q, t, one)), slope = -y * y;
-        return (combined){y, slope * 2 * p * s, slope * q, {slope * s * s, slope * t}};
+        /* In float32 an overflow must show, as NaN, to be redone. */
+        vec below = v_fma(p * s, s, v_fma(q, t, one)), y = 1 / below, slope = -y * y;
+        return (combined){BY_DTYPE(v_fma(below, zero, y), y),
+                          slope * 2 * p * s,
+                          slope * q,
+                          {slope * s * s, slope * t}};
     }
     case FTF_SIGNED_SQUARES:
         return (combined){v_fnma(q, t, p * s * s), 2 * p * s, -q, {s * s, -t}};
@@ -164,6 +168,30 @@ INLINE void backward(ftf_combination combination, ftf_combine_job job)
     }
 }
 
+/* Whether the sums are squares of offsets, which the terms' gradients multiply further. */
+static bool has_squares(ftf_combination combination)
+{
+    return combination == FTF_MINUS || combination == FTF_LORENTZ || combination == FTF_CONE ||
+           combination == FTF_LORENTZ_SQUARES || combination == FTF_SIGNED_SQUARES;
+}
+
+static bool is_too_large(const ftf_combine_job *job)
+{
+    for (size_t unit = 0; unit < job->n_units; unit += LANES) {
+        const size_t count = job->n_units - unit;
+        vec squares = v_splat(0);
+        for (size_t row = 0; row < job->n_rows; row++) {
+            const vec s = v_load_upto(at_unit(&job->sums[0], row, unit), count, 0);
+            const vec t = v_load_upto(at_unit(&job->sums[1], row, unit), count, 0);
+            const vec cotangent = v_load_upto(at_unit(&job->cotangents[0], row, unit), count, 0);
+            squares += v_fma(s, s, v_fma(t, t, cotangent * cotangent));
+        }
+        if (nears_overflow(squares))
+            return true;
+    }
+    return false;
+}
+
 void KERNEL(combine)(const ftf_combine_job *job, const ftf_view *y)
 {
     UNROLLED
@@ -174,6 +202,10 @@ void KERNEL(combine)(const ftf_combine_job *job, const ftf_view *y)
 
 void KERNEL(combine_backward)(const ftf_combine_job *job)
 {
+    if (job->gives_up && has_squares(job->combination) && is_too_large(job)) {
+        *job->gives_up = true;
+        return;
+    }
     UNROLLED
     for (int combination = FTF_MINUS; combination <= FTF_TIMES_WINDOW; combination++)
         if (combination == (int)job->combination)

@@ -42,6 +42,13 @@ INLINE vec add_share(const derivative *t, vec total, vec share, vec scale)
     return t->scaled ? v_fma(share, scale, total) : total + share;
 }
 
+/* Given a sum of squares: whether a product of two of its values might overflow, or one is NaN.
+ * Such a sum only grows, so rows that pass together would each pass alone. */
+INLINE bool nears_overflow(vec squares)
+{
+    return v_any(v_unequal(v_at_most(squares, v_splat(REAL_MAX / 256)), squares));
+}
+
 #define FEATURES_AT_ONCE 4
 
 _Static_assert(FEATURES_AT_ONCE * 2 * (sizeof(vec) + sizeof(real)) <= FTF_GRADIENT_SCRATCH, "room");
@@ -65,7 +72,8 @@ INLINE operands load_planes(const derivative *t, const ftf_gradient_job *job, si
     return with;
 }
 
-INLINE void set_smallest_aside(const derivative *t, const ftf_gradient_job *job, size_t unit)
+/* Returns the sum of the squares of the rows' products. */
+INLINE vec set_smallest_aside(const derivative *t, const ftf_gradient_job *job, size_t unit)
 {
     const ftf_view x = *job->x, cotangents = *job->cotangents, results = *job->results;
     vec *rest = job->scratch, *smallest = rest + job->n_rows;
@@ -85,11 +93,14 @@ INLINE void set_smallest_aside(const derivative *t, const ftf_gradient_job *job,
             smallest[row] = v_select(smaller, factor, smallest[row]);
         }
     }
+    vec squares = v_splat(0);
     for (size_t row = 0; row < job->n_rows; row++) {
+        squares = v_fma(rest[row], rest[row], squares);
         real *cotangent = at_unit(&cotangents, row, unit);
         v_store(cotangent, v_load(cotangent) * rest[row]);
         v_store(at_unit(&results, row, unit), smallest[row]);
     }
+    return squares;
 }
 
 /* `x` has a value for each row and `dx` a vector, and both as many again for the partners. */
@@ -151,8 +162,12 @@ INLINE void run_gradient(const derivative *t, const ftf_gradient_job *job)
 {
     const size_t n_units = job->packed->n_units, n_features = job->packed->n_features;
     const size_t n_rows = job->n_rows, per_feature = (1 + t->paired) * n_rows;
-    for (size_t unit = 0; t->factor && unit < n_units; unit += LANES)
-        set_smallest_aside(t, job, unit);
+    for (size_t unit = 0; t->factor && unit < n_units; unit += LANES) {
+        if (nears_overflow(set_smallest_aside(t, job, unit)) && job->gives_up) {
+            *job->gives_up = true;
+            return;
+        }
+    }
     for (size_t row = 0; t->adjust && row < n_rows; row++) {
         for (size_t unit = 0; unit < n_units; unit += LANES) {
             real *cotangent = at_unit(job->cotangents, row, unit);

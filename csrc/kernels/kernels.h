@@ -119,6 +119,7 @@ typedef struct {
     bool skips_nan;
     double power;
     void *gradients[FTF_MAX_GRADIENTS], *scratch;
+    bool *gives_up; /* if not NULL, a kernel near overflow sets it and adds nothing */
 } ftf_gradient_job;
 
 typedef void ftf_gradient_kernel(const ftf_gradient_job *job);
@@ -154,6 +155,7 @@ typedef struct {
      * those of S; those of T go to the second. The gradients have one value for each unit. */
     ftf_view cotangents[2];
     void *gradients[FTF_MAX_GRADIENTS];
+    bool *gives_up; /* as in ftf_gradient_job */
 } ftf_combine_job;
 
 /* y may be the first sums. */

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from fasttf import Layer, Network
 from fasttf.transforms import CircularInput, FunctionalLink
+from tests.layers.cases import METRIC_LABELS, metric_case, rounded
 
 pytestmark = pytest.mark.usefixtures("isa")
 
@@ -78,3 +79,126 @@ def test_a_missing_feature_gets_no_gradient_through_a_transform(transform):
     net = Network([transform, Layer.from_params("bicentral", t=t, missing="marginalize")])
     slope = (net([[1 + 1e-6, np.nan]]) - net([[1 - 1e-6, np.nan]])).item() / 2e-6
     assert_allclose(net.backward([[1, np.nan]], [[1]])[0], [[slope, 0]], rtol=1e-6)
+
+
+def assert_as_in_float64(name, X, arrays, **options):
+    """Each output and gradient by its own size, and each row alone as in the batch."""
+    X, arrays = rounded(X), {key: rounded(array) for key, array in arrays.items()}
+    layer, wide = narrow(name, **arrays, **options), Layer.from_params(name, **arrays, **options)
+    Y, dY = layer(X), np.ones((len(X), wide.n_outputs))
+    (dX, grads), (wide_dX, wide_grads) = layer.backward(X, dY), wide.backward(X, dY)
+    found, expected = {"Y": Y, "X": dX, **grads}, {"Y": wide(X), "X": wide_dX, **wide_grads}
+    for key, values in expected.items():
+        assert not np.isnan(values).any(), key
+        with np.errstate(over="ignore"):
+            assert_allclose(found[key], values.astype("f"), rtol=5e-5, atol=1e-37, err_msg=key)
+    assert_array_equal(Y, np.vstack([layer(x[None]) for x in X]))
+    assert_array_equal(dX, np.vstack([layer.backward(x[None], dY[:1])[0] for x in X]))
+    return Y
+
+
+MIXED = {
+    "conical": {"omega": -1e-21},
+    "gauss_lorentz_linear": {"alpha": 1e-21},
+    "gauss_lorentz_quadratic": {"alpha": 0.5, "beta": 1.3e-37},
+    "exp_quadratic": {"alpha": -0.5, "beta": 1.3e-37},
+}
+
+
+@pytest.mark.parametrize("name", MIXED)
+@pytest.mark.parametrize("widths", [{}, {"b": 0.75}])
+def test_mixed_layers_outlast_their_squares(name, widths):
+    rng = np.random.default_rng(0)
+    t, w = rng.uniform(-2, -1, (19, 37)), rng.uniform(1e-22, 2e-22, (19, 37))
+    X = rng.uniform(3.2e18, 3.5e18, (53, 37))
+    X[::3] /= 1e18
+    per_unit = {key: value * rng.uniform(0.1, 0.2, 19) for key, value in MIXED[name].items()}
+    arrays = {"t": t, "w": w, "bias": rng.uniform(0.1, 1, 19), **per_unit, **widths}
+    if name == "conical":  # so that the two parts of the gradient do not cancel
+        arrays["w"] = -w
+    assert (assert_as_in_float64(name, X, arrays) > 1e-20).all()
+
+
+def test_a_cone_fades_past_the_largest_square():
+    layer = narrow("conical", t=[[0.0]], w=[[-2.0]], omega=1)
+    assert_array_equal(layer([[1e20], [-1e20], [np.nan]]), [[0], [1], [np.nan]])
+
+
+def test_a_wide_layer_is_redone_alike_inside_a_network():
+    rng = np.random.default_rng(0)
+    omega = rng.uniform(-1e-20, 1e-20, 300)
+    cones = narrow("conical", t=rng.normal(size=(300, 2)), w=np.zeros((300, 2)), omega=omega)
+    head, X = narrow("linear", w=rng.normal(size=(2, 300))), np.float32([[1, 2], [1e20, 0]])
+    assert_allclose(cones(X)[1], expit(omega * 1e20), rtol=1e-6)
+    assert_array_equal(Network([cones, head])(X), head(cones(X)))
+
+
+def test_a_full_form_outlasts_its_products():
+    Q = np.array([[[1, -0.9], [-0.9, 1]], [[1e-37, 0], [0, 1e-37]]])
+    X = [[1.5e19, 1.5e19], [1e30, 1e30], [0.5, 0.25]]
+    assert_as_in_float64("mahalanobis_gaussian", X, {"t": np.zeros((2, 2)), "Q": Q})
+
+
+@pytest.mark.parametrize("missing", [{}, {"missing": "marginalize"}])
+@pytest.mark.parametrize("q", [1, 2, 1.3])
+def test_hinges_overflow_only_with_their_product(q, missing):
+    X = np.array([[1e20, 1e22, 1e-15, 2], [1, 2, 3, 4], [1e30, 1e30, -1, 1]])
+    X = np.sign(X) * abs(X) ** (1 / q)
+    X[:, 3] = np.nan if missing else X[:, 3]
+    arrays = {"t": np.zeros((3, 4)), "direction": np.ones((3, 4))}
+    Y = assert_as_in_float64("tensor_product", X, arrays, q=q, **missing)
+    assert np.isfinite(Y).all()
+
+
+@pytest.mark.parametrize("name", ["semi_bicentral", "semi_bicentral_rotated"])
+def test_semi_windows_overflow_only_with_their_product(name):
+    t, heights = np.zeros((11, 20)), np.where(np.arange(20) < 6, 1e8, 0) * np.ones((11, 1))
+    arrays = {"alpha": heights}
+    if name == "semi_bicentral_rotated":
+        arrays = {"p": heights + 1, "rotation": np.full((11, 19), 0.01)}
+    X = np.random.default_rng(0).uniform(3, 4, (5, 20))
+    assert np.isfinite(assert_as_in_float64(name, X, {"t": t, **arrays})).all()
+
+
+@pytest.mark.parametrize("b", [1e-25, 1e-33])
+@pytest.mark.parametrize(
+    "name", ["multivariate_gaussian", "multivariate_sigmoid", "multivariate_lorentzian"]
+)
+def test_narrow_ellipsoids_have_gradients(name, b):
+    for x in b, 1e7 * b, 1e15 * b, 1, 1e20:
+        assert_as_in_float64(name, [[x, 0.5], [b, 1]], {"t": [[0, 0]], "b": [[b, 1]]})
+
+
+@pytest.mark.parametrize("name", ["gaussian_bar", "sigmoidal_bar", "lorentzian_product"])
+def test_narrow_features_have_gradients(name):
+    X = [[1e-25, 0.5], [1, 0.5], [-1e20, 0.5]]
+    assert_as_in_float64(name, X, {"t": [[0, 0]], "b": [[1e-25, 1]]})
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("gaussian", "g1", "g2", "g3", "g4", "cubic_bspline", "quadratic_bspline"),
+        *("inverse_multiquadric", "distance_sigmoid", "normalized_gaussian"),
+    ],
+)
+def test_a_unit_is_flat_at_a_pole(name, dtype):
+    layer = Layer.from_params(name, dtype, t=[[1.0, 2], [3, 4]], metric="canberra_abs_sum")
+    assert layer([[-1, 1]])[0, 0] == 0
+    dX, grads = layer.backward([[-1, 1]], [[1, 0]])
+    for gradient in dX, *grads.values():
+        assert_array_equal(gradient, 0)
+
+
+@pytest.mark.parametrize("label", METRIC_LABELS)
+def test_normalized_gaussian_keeps_its_shares_in_every_metric(label):
+    case = metric_case("normalized_gaussian", label)
+    t, options = case.arrays["t"], case.options
+    for x in case.X[:4, None]:
+        # Widths that put every logit near -1e5, where float32 has two decimals left.
+        r = abs(Layer.from_params("radial", t=t, **options)(x)[0])
+        b = rounded(np.where(r > 0, r, 1) / np.sqrt(1e5 + np.linspace(0, 3, len(t))))
+        layer = narrow("normalized_gaussian", t=t, b=b, **options)
+        assert_allclose(layer(x)[0], softmax(-((r / b) ** 2)), atol=1e-6)
+        assert_array_equal(layer(np.vstack([x, t[:2], x, x]))[[0, 3, 4]], layer(x)[[0, 0, 0]])

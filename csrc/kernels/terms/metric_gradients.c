@@ -53,11 +53,12 @@ INLINE shares largest_shares(site *at, const operands *with)
 }
 GRADIENT_KERNEL(largest, 1, 1, .width = TILE_VECTORS, .spends_cotangent = true)
 
-/* Of |z| / size, where the size grows with x and y at the given signs. A z of 0 has no slope. */
+/* Of |z| / size, where the size grows with x and y at the given signs. A z of 0 has no slope,
+ * and nor has a pole. */
 INLINE shares ratio_shares(const site *at, vec y, vec size, vec x_sign, vec y_sign)
 {
     const vec z = at->x - y;
-    const vec inverse = v_select(v_equal(z, v_splat(0)), z, 1 / size);
+    const vec inverse = v_unless_zero(z, v_unless_zero(size, 1 / size));
     const vec apart = v_flip_sign(at->cotangent * inverse, z);
     const vec shrinks = at->cotangent * inverse * (v_abs(z) * inverse);
     return (shares){.x = apart - with_sign_of(x_sign, shrinks),

@@ -2,12 +2,15 @@
 
 #include "simd/vmath.h"
 
-/* size^power. Multiples of a half below 8 are a few products, several times faster than v_pow. */
-INLINE vec to_power(vec size, double power)
+/* Multiples of a half below 8 are a few products, several times faster than v_pow. */
+INLINE bool is_few_halves(double power)
 {
-    int halves = power < 8 ? (int)(2 * power) : 0;
-    if (halves != 2 * power)
-        return v_pow(size, power);
+    return (power >= 0 && power < 8 ? (int)(2 * power) : 0) == 2 * power;
+}
+
+INLINE vec to_halves(vec size, double power)
+{
+    const int halves = (int)(2 * power);
     vec result = halves & 1 ? v_sqrt(size) : v_splat(1);
     if (halves & 2)
         result *= size;
@@ -16,4 +19,9 @@ INLINE vec to_power(vec size, double power)
     if (halves & 8)
         result *= (size * size) * (size * size);
     return result;
+}
+
+INLINE vec to_power(vec size, double power)
+{
+    return is_few_halves(power) ? to_halves(size, power) : v_pow(size, power);
 }

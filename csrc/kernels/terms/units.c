@@ -9,11 +9,17 @@ INLINE vec scaled_offset(vec x, const operands *with)
     return (x - with->planes[0]) * with->planes[1];
 }
 
-/* Given the term's slope in s, times `factor`. */
+/* For a unit that has faded where s overflows: its slope of 0 must not meet an infinity. */
+INLINE vec finite_offset(vec x, const operands *with)
+{
+    return v_clamp(scaled_offset(x, with), -REAL_MAX, REAL_MAX);
+}
+
+/* Given the term's slope in s, times `factor`. The slope comes in first, as s / b may overflow. */
 INLINE shares of_scaled_offset(vec slope, vec factor, vec s, const operands *with)
 {
-    const vec to_x = factor * with->planes[1];
-    return (shares){.x = to_x, .gradients = {-to_x, -(to_x * s)}, .scale = slope};
+    const vec one = v_splat(1);
+    return (shares){.x = one, .gradients = {-one, -s}, .scale = slope * (factor * with->planes[1])};
 }
 
 INLINE vec scaled_square(vec sum, vec x, const operands *with)
@@ -46,7 +52,7 @@ TILE_KERNEL(lorentzian_factor, PRODUCT_OVER(2), .height = 4, .may_skip = true)
 
 INLINE shares lorentzian_factor_shares(site *at, const operands *with)
 {
-    vec s = scaled_offset(at->x, with);
+    vec s = finite_offset(at->x, with);
     return of_scaled_offset(at->cotangent * (s / v_fma(s, s, v_splat(1))), v_splat(-2), s, with);
 }
 GRADIENT_KERNEL(lorentzian_factor, 2, 2, .width = TILE_VECTORS, .scaled = true)
@@ -71,7 +77,7 @@ TILE_KERNEL(gaussian_bar, SUM_OVER(3), .height = 2, .may_skip = true)
 
 INLINE shares gaussian_bar_shares(site *at, const operands *with)
 {
-    vec s = scaled_offset(at->x, with), height = v_exp2(v_fnma(s, s, v_splat(0)));
+    vec s = finite_offset(at->x, with), height = v_exp2(v_fnma(s, s, v_splat(0)));
     return of_bar(at, with, s, height, height);
 }
 GRADIENT_KERNEL(gaussian_bar, 3, 3, .width = 2, .scaled = true)
@@ -85,7 +91,7 @@ TILE_KERNEL(sigmoidal_bar, SUM_OVER(3), .height = 2, .may_skip = true)
 
 INLINE shares sigmoidal_bar_shares(site *at, const operands *with)
 {
-    vec s = scaled_offset(at->x, with), height = 1 / (v_exp2(s * s) + 1);
+    vec s = finite_offset(at->x, with), height = 1 / (v_exp2(s * s) + 1);
     return of_bar(at, with, s, height, v_fnma(height, height, height));
 }
 GRADIENT_KERNEL(sigmoidal_bar, 3, 3, .width = 2, .scaled = true)
@@ -129,10 +135,17 @@ INLINE vec hinge_argument(vec x, const operands *with)
     return v_at_least(v_fma(x - with->planes[0], direction, 1 - v_abs(direction)), v_splat(0));
 }
 
+/* One copy, or it would be most of this file's code. */
+static __attribute__((noinline)) vec any_power(vec base, double power)
+{
+    return v_pow(base, power);
+}
+
 /* base^power, which is 0 for a base of 0 whatever the power. */
 INLINE vec hinge_power(vec base, double power)
 {
-    vec raised = power > 0 ? to_power(base, power) : power < 0 ? v_pow(base, power) : v_splat(1);
+    vec raised =
+        __builtin_expect(is_few_halves(power), 1) ? to_halves(base, power) : any_power(base, power);
     return v_select(v_less(v_splat(0), base), raised, base);
 }
 

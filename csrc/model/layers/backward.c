@@ -63,6 +63,7 @@ typedef struct {
     ftf_view input, dx;
     char *totals;
     ftf_pass pass;
+    bool *gives_up;
 } backward_pass;
 
 /* Two more products on the forward tile: dx = G @ w, and the gradient x.T @ G. */
@@ -109,6 +110,7 @@ static void sum_backward(backward_pass b, const ftf_layer_sum *sum, const ftf_vi
                  : sum->term == FTF_TERM_square ? 1
                                                 : layer->power,
         .scratch = b.pass.scratch,
+        .gives_up = b.gives_up,
     };
     for (size_t k = 0; k < FTF_MAX_GRADIENTS; k++)
         job.gradients[k] = ftf_line(layer, b.totals, sum->gradient_lines[k]);
@@ -170,9 +172,11 @@ size_t ftf_layer_backward_scratch(const ftf_layer *layer)
            (layer->expansion ? layer->expansion->backward_scratch_per_row : 0);
 }
 
-void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
-                        const ftf_view *dx, char *totals, ftf_pass pass)
+/* Returns false, with the totals untouched, if it may give up and a kernel did. */
+static bool try_backward(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
+                         const ftf_view *dx, char *totals, ftf_pass pass, bool may_give_up)
 {
+    bool gave_up = false, *const gives_up = may_give_up ? &gave_up : NULL;
     const ftf_layer *layer = (const ftf_layer *)stage;
     const size_t m = stage->n_outputs, n_rows = pass.n_rows, width = ftf_sum_width(layer);
     const ftf_view plain = ftf_plain_input(stage, x, stage->dtype, &pass);
@@ -190,7 +194,7 @@ void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vie
     ftf_combine_job job = ftf_combining(layer, sums, n_rows, 0, m);
     if (combines && has_output) {
         layer->kernels->combine(&job, cotangents);
-        ftf_repair_far_logits(layer, &input, cotangents, n_rows);
+        ftf_repair_far_logits(layer, &input, cotangents, pass);
     }
     if (has_output)
         output_backward(layer, dy, cotangents, n_rows);
@@ -200,12 +204,34 @@ void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vie
         memcpy(job.cotangents, cotangents, layer->n_sums * sizeof *cotangents);
         for (size_t k = 0; k < FTF_MAX_GRADIENTS; k++)
             job.gradients[k] = ftf_line(layer, totals, layer->unit_lines[k]);
+        job.gives_up = gives_up;
         layer->kernels->combine_backward(&job);
+        if (gave_up)
+            return false;
     }
 
     for (size_t row = 0; row < n_rows; row++)
         memset(ftf_row(&to_input, row), 0, width * ftf_item_size(stage->dtype));
-    sums_backward((backward_pass){layer, input, to_input, totals, pass}, cotangents, sums);
+    sums_backward((backward_pass){layer, input, to_input, totals, pass, gives_up}, cotangents,
+                  sums);
     if (layer->expansion)
         layer->expansion->backward(layer->expansion, &plain, &to_input, dx, NULL, pass);
+    return !gave_up;
+}
+
+void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
+                        const ftf_view *dx, char *totals, ftf_pass pass)
+{
+    if (try_backward(stage, x, dy, dx, totals, pass, stage->dtype == FTF_FLOAT32))
+        return;
+    /* Row by row, so that the others keep their float32 bits. */
+    const size_t n_rows = pass.n_rows;
+    pass.n_rows = 1;
+    for (size_t row = 0; row < n_rows; row++) {
+        const ftf_view own_x = ftf_view_from(x, row, 0), own_dy = ftf_view_from(dy, row, 0),
+                       own_dx = ftf_view_from(dx, row, 0);
+        if (!try_backward(stage, &own_x, &own_dy, &own_dx, totals, pass, true) &&
+            !ftf_widen_backward((const ftf_layer *)stage, &own_x, &own_dy, &own_dx, totals, pass))
+            try_backward(stage, &own_x, &own_dy, &own_dx, totals, pass, false);
+    }
 }

@@ -125,6 +125,9 @@ static void destroy(ftf_stage *stage)
     }
     ftf_stage_release(layer->expansion);
     ftf_metric_free(layer->metric);
+    ftf_metric_free(layer->wide_metric);
+    free(layer->wide_centers.chunks);
+    ftf_stage_release(layer->twin);
     ftf_output_release(&layer->output);
     free(layer->unit_planes);
 }

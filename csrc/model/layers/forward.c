@@ -57,8 +57,8 @@ static void spread_nan(const ftf_layer *layer, const ftf_view *x, const ftf_view
     }
 }
 
-static void run_distances(const ftf_layer *layer, const ftf_stored *stored, const ftf_view *x,
-                          const ftf_view *y, ftf_pass pass, size_t first_unit, size_t n_units)
+void ftf_run_distances(const ftf_layer *layer, const ftf_stored *stored, const ftf_view *x,
+                       const ftf_view *y, ftf_pass pass, size_t first_unit, size_t n_units)
 {
     atomic_bool cancelled = false;
     ftf_block block;
@@ -72,7 +72,8 @@ static void run_distances(const ftf_layer *layer, const ftf_stored *stored, cons
         for (size_t row = 0; row < pass.n_rows; row += block.strip_rows) {
             const ftf_view place = ftf_view_from(y, row, column);
             size_t count = ftf_min(block.strip_rows, pass.n_rows - row);
-            layer->kernels->distance->finish(ftf_block_sum_strip(&block, row, count), &place);
+            stored->metric->kernels->distance->finish(ftf_block_sum_strip(&block, row, count),
+                                                      &place);
         }
     }
     if (layer->metric->finishing.finish == FTF_SHARE)
@@ -83,7 +84,7 @@ void ftf_run_sum(const ftf_layer *layer, const ftf_layer_sum *sum, const ftf_vie
                  const ftf_view *y, ftf_pass pass, size_t first_unit, size_t n_units)
 {
     if (layer->metric) {
-        run_distances(layer, &sum->stored, input, y, pass, first_unit, n_units);
+        ftf_run_distances(layer, &sum->stored, input, y, pass, first_unit, n_units);
     } else if (sum->packed.n_features == 0) {
         ftf_view starts = ftf_dense_view(sum->packed.values, y->dtype, 0);
         starts = ftf_view_from(&starts, 0, first_unit);
@@ -97,8 +98,6 @@ void ftf_run_sum(const ftf_layer *layer, const ftf_layer_sum *sum, const ftf_vie
              sum->has_starts ? FTF_FROM_STARTS : FTF_FROM_NOTHING, NULL, layer->power,
              layer->stage.marginalizes, layer->next_offset}};
         run_tile(layer, &shared, pass);
-        if (sum->term == FTF_TERM_hinge)
-            ftf_repair_hinges(layer, input, y, pass.n_rows, n_units);
     }
 }
 
@@ -113,7 +112,13 @@ size_t ftf_layer_scratch(const ftf_layer *layer)
     if (layer->n_sums == 2)
         size += ftf_scratch_size(stage->n_outputs, stage->dtype);
     ftf_block block;
-    return size + (layer->metric ? ftf_block_lay_out(&block, &layer->sums[0].stored, 1, NULL) : 0);
+    const size_t narrow =
+        layer->metric ? ftf_block_lay_out(&block, &layer->sums[0].stored, 1, NULL) : 0;
+    const size_t wide = layer->wide_metric
+                            ? ftf_scratch_size(stage->n_outputs, FTF_FLOAT64) +
+                                  ftf_block_lay_out(&block, &layer->wide_centers, 1, NULL)
+                            : 0;
+    return size + ftf_max(narrow, wide);
 }
 
 ftf_view ftf_layer_input(const ftf_layer *layer, const ftf_view *x, ftf_pass *pass)
@@ -153,9 +158,10 @@ static void run_units(const ftf_layer *layer, const ftf_view *input, const ftf_v
         const ftf_combine_job job = ftf_combining(layer, sums, pass.n_rows, first_unit, n_units);
         layer->kernels->combine(&job, y);
     }
+    ftf_repair_overflows(layer, input, y, pass.n_rows, first_unit, n_units);
     if (pass.omits_last_output)
         return;
-    ftf_repair_far_logits(layer, input, y, pass.n_rows);
+    ftf_repair_far_logits(layer, input, y, pass);
     ftf_output_apply(&layer->output, y, pass.n_rows, n_units);
 }
 

@@ -78,8 +78,15 @@ typedef struct {
 
     ftf_combination combination;
     void *unit_planes;
+    size_t n_unit_planes;
     size_t unit_lines[FTF_MAX_GRADIENTS];
     ftf_output output;
+
+    /* For repairs.c, and only in float32. */
+    bool overflows_partway;  /* a finite activation may be reached through steps that are not */
+    ftf_metric *wide_metric; /* under a softmax: the metric and the centres in float64 */
+    ftf_stored wide_centers;
+    _Atomic(ftf_stage *) twin; /* the layer in float64, made when a backward pass first needs it */
 } ftf_layer;
 
 static inline size_t ftf_sum_width(const ftf_layer *layer)
@@ -129,6 +136,9 @@ size_t ftf_layer_scratch(const ftf_layer *layer);
 /* The rows that the sums read. */
 ftf_view ftf_layer_input(const ftf_layer *layer, const ftf_view *x, ftf_pass *pass);
 
+void ftf_run_distances(const ftf_layer *layer, const ftf_stored *stored, const ftf_view *x,
+                       const ftf_view *y, ftf_pass pass, size_t first_unit, size_t n_units);
+
 void ftf_run_sum(const ftf_layer *layer, const ftf_layer_sum *sum, const ftf_view *input,
                  const ftf_view *y, ftf_pass pass, size_t first_unit, size_t n_units);
 
@@ -143,10 +153,17 @@ size_t ftf_layer_backward_scratch(const ftf_layer *layer);
 ftf_status ftf_layer_prepare_backward(const ftf_stage *stage);
 ftf_status ftf_layer_collect(const ftf_stage *stage, char *totals, void *const *gradients);
 
-/* A product of hinges is 0 if one is, even where the others overflow. */
-void ftf_repair_hinges(const ftf_layer *layer, const ftf_view *x, const ftf_view *y, size_t n_rows,
-                       size_t n_units);
+/* ---- repairs.c ---- */
+
+/* Redoes the activations that are not finite, if the layer's may overflow partway. */
+void ftf_repair_overflows(const ftf_layer *layer, const ftf_view *input, const ftf_view *y,
+                          size_t n_rows, size_t first_unit, size_t n_units);
 
 /* Far from every centre, a float32 normalized_gaussian takes its logits from float64, shifted. */
 void ftf_repair_far_logits(const ftf_layer *layer, const ftf_view *x, const ftf_view *logits,
-                           size_t n_rows);
+                           ftf_pass pass);
+
+/* A float32 layer's backward pass in float64. Returns false, having done nothing, if there is no
+ * memory for that. */
+bool ftf_widen_backward(const ftf_layer *layer, const ftf_view *x, const ftf_view *dy,
+                        const ftf_view *dx, char *totals, ftf_pass pass);

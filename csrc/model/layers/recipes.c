@@ -108,7 +108,7 @@ static ftf_status add_term(ftf_layer *layer, ftf_term term)
 /* The combination's planes are the given column of each. */
 static ftf_status wire_combination(ftf_layer *layer, const wiring *wires, size_t column)
 {
-    const size_t n_planes = ftf_count_planes(wires->planes);
+    const size_t n_planes = layer->n_unit_planes = ftf_count_planes(wires->planes);
     const ftf_dtype dtype = layer->stage.dtype;
     if (!(layer->unit_planes = calloc(1 + n_planes * layer->padded_units, ftf_item_size(dtype))))
         return FTF_OUT_OF_MEMORY;
@@ -157,8 +157,8 @@ static ftf_status full_form(ftf_layer *layer, ftf_error *error)
 
 /* ---- Distances ---- */
 
-static ftf_status create_metric(ftf_layer *layer, const ftf_layer_options *options,
-                                ftf_error *error)
+static ftf_status create_metric(ftf_layer *layer, const ftf_layer_options *options, ftf_dtype dtype,
+                                ftf_metric **result, ftf_error *error)
 {
     const char *name = options->metric ? options->metric : "euclidean";
     const ftf_metric_kind *kind = ftf_metric_kind_at(0);
@@ -166,9 +166,9 @@ static ftf_status create_metric(ftf_layer *layer, const ftf_layer_options *optio
         kind = ftf_metric_kind_at(i);
     if (!kind)
         return FTF_REFUSE(error, "there is no metric named '%.40s'", name);
-    FTF_TRY(ftf_metric_create(kind, layer->stage.dtype, layer->stage.n_inputs,
-                              options->metric_parameters, &layer->metric, error));
-    ftf_metric *metric = layer->metric;
+    FTF_TRY(ftf_metric_create(kind, dtype, layer->stage.n_inputs, options->metric_parameters,
+                              result, error));
+    ftf_metric *metric = *result;
     metric->serves_layer = true;
     if (!ftf_describe_gradient(metric, &layer->metric_gradient))
         return FTF_REFUSE(error, "the metric %s cannot serve a layer", name);
@@ -200,6 +200,14 @@ static ftf_status add_distance(ftf_layer *layer, double sign, size_t gradient_li
     return ftf_stored_pack(layer->metric, &rows, layer->stage.n_outputs, NULL, &sum->stored);
 }
 
+static ftf_status add_wide_centers(ftf_layer *layer, const ftf_layer_options *options,
+                                   ftf_error *error)
+{
+    FTF_TRY(create_metric(layer, options, FTF_FLOAT64, &layer->wide_metric, error));
+    return ftf_stored_pack(layer->wide_metric, &layer->sums[0].stored.rows, layer->stage.n_outputs,
+                           NULL, &layer->wide_centers);
+}
+
 static ftf_status polarized(ftf_layer *layer)
 {
     if (layer->is_euclidean) {
@@ -214,6 +222,15 @@ static ftf_status polarized(ftf_layer *layer)
     return add_distance(layer, -1, layer->n_lines - layer->stage.n_inputs);
 }
 
+/* Whether a step that overflows may be undone, by a root, a small factor or an opposite sign. In
+ * the other kinds it means that the unit has faded, or a metric takes care of it. */
+static bool can_come_back(const ftf_layer_kind *kind)
+{
+    return kind->recipe == FTF_MIXED || kind->recipe == FTF_FULL_FORM ||
+           kind->term == FTF_TERM_hinge || kind->term == FTF_TERM_semi_window ||
+           kind->term == FTF_TERM_sheared_semi_window;
+}
+
 ftf_status ftf_follow_recipe(ftf_layer *layer, const ftf_layer_options *options, ftf_error *error)
 {
     const ftf_layer_kind *kind = layer->kind;
@@ -221,13 +238,15 @@ ftf_status ftf_follow_recipe(ftf_layer *layer, const ftf_layer_options *options,
     const char *const *names = kind->unit_arrays;
     FTF_TRY(ftf_check_widths(layer, error));
     layer->combination = kind->combination;
+    const bool is_narrow = layer->stage.dtype == FTF_FLOAT32;
+    layer->overflows_partway = is_narrow && can_come_back(kind);
     if (kind->recipe == FTF_PROJECTED)
         FTF_TRY(wire_combination(layer, &WIRINGS[kind->term], d - 1));
     else
         FTF_TRY(wire_combination(
             layer, &(wiring){{PLAIN(names[0]), PLAIN(names[1])}, {names[0], names[1]}}, 0));
     if (ftf_takes_metric(kind))
-        FTF_TRY(create_metric(layer, options, error));
+        FTF_TRY(create_metric(layer, options, layer->stage.dtype, &layer->metric, error));
 
     switch (kind->recipe) {
     case FTF_FAN_IN:
@@ -237,7 +256,10 @@ ftf_status ftf_follow_recipe(ftf_layer *layer, const ftf_layer_options *options,
         FTF_TRY(ftf_circular_create(d, &layer->expansion, error));
         return add_sum(layer, FTF_TERM_product, d + 1);
     case FTF_DISTANCE:
-        return add_distance(layer, 1, 0);
+        FTF_TRY(add_distance(layer, 1, 0));
+        return is_narrow && kind->combination == FTF_MINUS_SQUARE
+                   ? add_wide_centers(layer, options, error)
+                   : FTF_OK;
     case FTF_POLARIZED:
         return polarized(layer);
     case FTF_ONE_TERM:
