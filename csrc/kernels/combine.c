@@ -132,13 +132,17 @@ INLINE combined combine_at(ftf_combination combination, const ftf_combine_job *j
 
 INLINE void forward(ftf_combination combination, ftf_combine_job job, ftf_view y)
 {
+    vec_bits seen = {0};
     for (size_t row = 0; row < job.n_rows; row++) {
         for (size_t unit = 0; unit < job.n_units; unit += LANES) {
             const operands with = planes_at(combination, &job, unit);
-            v_store_upto(at_unit(&y, row, unit),
-                         combine_at(combination, &job, &with, row, unit).value, job.n_units - unit);
+            const vec value = combine_at(combination, &job, &with, row, unit).value;
+            v_store_upto(at_unit(&y, row, unit), value, job.n_units - unit);
+            seen |= (vec_bits)(value - value);
         }
     }
+    if (extent_of(combination).n_sums == 2 && job.gives_up)
+        *job.gives_up = v_any(v_is_nan((vec)seen));
 }
 
 INLINE void backward(ftf_combination combination, ftf_combine_job job)
@@ -178,15 +182,16 @@ static bool has_squares(ftf_combination combination)
 static bool is_too_large(const ftf_combine_job *job)
 {
     for (size_t unit = 0; unit < job->n_units; unit += LANES) {
-        const size_t count = job->n_units - unit;
         vec squares = v_splat(0);
         for (size_t row = 0; row < job->n_rows; row++) {
-            const vec s = v_load_upto(at_unit(&job->sums[0], row, unit), count, 0);
-            const vec t = v_load_upto(at_unit(&job->sums[1], row, unit), count, 0);
-            const vec cotangent = v_load_upto(at_unit(&job->cotangents[0], row, unit), count, 0);
+            const vec s = v_load(at_unit(&job->sums[0], row, unit));
+            const vec t = v_load(at_unit(&job->sums[1], row, unit));
+            const vec cotangent = v_load(at_unit(&job->cotangents[0], row, unit));
             squares += v_fma(s, s, v_fma(t, t, cotangent * cotangent));
         }
-        if (nears_overflow(squares))
+        real lanes[LANES];
+        v_store(lanes, squares);
+        if (nears_overflow(v_load_upto(lanes, job->n_units - unit, 0)))
             return true;
     }
     return false;

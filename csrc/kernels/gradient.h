@@ -23,6 +23,7 @@ typedef struct {
     size_t n_planes, n_gradients;
     size_t width; /* vectors of units at a time; divides TILE_VECTORS */
     bool paired, scaled;
+    bool checks_operands;  /* as its results do not show where a step overflowed */
     bool spends_cotangent; /* `share` changes it for the features that follow */
     shares (*share)(site *at, const operands *with);
     /* For a product that may hold zeros. Its cotangent becomes that times the product of all
@@ -56,6 +57,27 @@ _Static_assert(FEATURES_AT_ONCE * 2 * (sizeof(vec) + sizeof(real)) <= FTF_GRADIE
 INLINE real *at_unit(const ftf_view *view, size_t row, size_t unit)
 {
     return (real *)ftf_row(view, row) + unit;
+}
+
+/* Leaves out NaN, which may be a missing feature. */
+INLINE vec add_squares(vec squares, const real *values, size_t count)
+{
+    for (size_t i = 0; i < count; i += LANES) {
+        const vec value = v_load_upto(values + i, count - i, 0);
+        squares += v_positive_part(value * value);
+    }
+    return squares;
+}
+
+static UNUSED bool has_large_operands(const ftf_gradient_job *job)
+{
+    const ftf_packed *packed = job->packed;
+    const size_t first = packed_offset(packed, 0);
+    vec squares = add_squares(v_splat(0), (const real *)packed->values + first,
+                              packed->size / sizeof(real) - first);
+    for (size_t row = 0; row < job->n_rows; row++)
+        squares = add_squares(squares, ftf_row(job->x, row), packed->n_features);
+    return nears_overflow(squares);
 }
 
 INLINE operands load_planes(const derivative *t, const ftf_gradient_job *job, size_t unit,
@@ -162,11 +184,12 @@ INLINE void run_gradient(const derivative *t, const ftf_gradient_job *job)
 {
     const size_t n_units = job->packed->n_units, n_features = job->packed->n_features;
     const size_t n_rows = job->n_rows, per_feature = (1 + t->paired) * n_rows;
-    for (size_t unit = 0; t->factor && unit < n_units; unit += LANES) {
-        if (nears_overflow(set_smallest_aside(t, job, unit)) && job->gives_up) {
-            *job->gives_up = true;
-            return;
-        }
+    bool is_too_large = t->checks_operands && job->gives_up && has_large_operands(job);
+    for (size_t unit = 0; t->factor && unit < n_units; unit += LANES)
+        is_too_large |= nears_overflow(set_smallest_aside(t, job, unit));
+    if (is_too_large && job->gives_up) {
+        *job->gives_up = true;
+        return;
     }
     for (size_t row = 0; t->adjust && row < n_rows; row++) {
         for (size_t unit = 0; unit < n_units; unit += LANES) {

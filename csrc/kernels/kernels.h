@@ -155,7 +155,7 @@ typedef struct {
      * those of S; those of T go to the second. The gradients have one value for each unit. */
     ftf_view cotangents[2];
     void *gradients[FTF_MAX_GRADIENTS];
-    bool *gives_up; /* as in ftf_gradient_job */
+    bool *gives_up; /* as in ftf_gradient_job; forward, two sums set it for a NaN or infinity */
 } ftf_combine_job;
 
 /* y may be the first sums. */

@@ -53,12 +53,11 @@ INLINE shares largest_shares(site *at, const operands *with)
 }
 GRADIENT_KERNEL(largest, 1, 1, .width = TILE_VECTORS, .spends_cotangent = true)
 
-/* Of |z| / size, where the size grows with x and y at the given signs. A z of 0 has no slope,
- * and nor has a pole. */
+/* Of |z| / size, where the size grows with x and y at the given signs. A z of 0 has no slope. */
 INLINE shares ratio_shares(const site *at, vec y, vec size, vec x_sign, vec y_sign)
 {
     const vec z = at->x - y;
-    const vec inverse = v_unless_zero(z, v_unless_zero(size, 1 / size));
+    const vec inverse = v_select(v_equal(z, v_splat(0)), z, 1 / size);
     const vec apart = v_flip_sign(at->cotangent * inverse, z);
     const vec shrinks = at->cotangent * inverse * (v_abs(z) * inverse);
     return (shares){.x = apart - with_sign_of(x_sign, shrinks),
@@ -75,6 +74,7 @@ GRADIENT_KERNEL(canberra, 1, 1, .width = 2)
 INLINE shares canberra_abs_sum_shares(site *at, const operands *with)
 {
     const vec y = *with->planes, sum = at->x + y;
-    return ratio_shares(at, y, v_abs(sum), sum, sum);
+    const mask at_pole = v_equal(sum, v_splat(0)); /* which is given no slope */
+    return ratio_shares(at, y, v_select(at_pole, v_splat(INFINITY), v_abs(sum)), sum, sum);
 }
 GRADIENT_KERNEL(canberra_abs_sum, 1, 1, .width = 2)

@@ -9,12 +9,6 @@ INLINE vec scaled_offset(vec x, const operands *with)
     return (x - with->planes[0]) * with->planes[1];
 }
 
-/* For a unit that has faded where s overflows: its slope of 0 must not meet an infinity. */
-INLINE vec finite_offset(vec x, const operands *with)
-{
-    return v_clamp(scaled_offset(x, with), -REAL_MAX, REAL_MAX);
-}
-
 /* Given the term's slope in s, times `factor`. The slope comes in first, as s / b may overflow. */
 INLINE shares of_scaled_offset(vec slope, vec factor, vec s, const operands *with)
 {
@@ -52,10 +46,11 @@ TILE_KERNEL(lorentzian_factor, PRODUCT_OVER(2), .height = 4, .may_skip = true)
 
 INLINE shares lorentzian_factor_shares(site *at, const operands *with)
 {
-    vec s = finite_offset(at->x, with);
+    vec s = scaled_offset(at->x, with);
     return of_scaled_offset(at->cotangent * (s / v_fma(s, s, v_splat(1))), v_splat(-2), s, with);
 }
-GRADIENT_KERNEL(lorentzian_factor, 2, 2, .width = TILE_VECTORS, .scaled = true)
+GRADIENT_KERNEL(lorentzian_factor, 2, 2, .width = TILE_VECTORS, .scaled = true,
+                .checks_operands = true)
 
 /* ---- Bars. Planes: t, sqrt(log2(e)) / b, v, so that s^2 is a power of two. Gradients: t, b, v. */
 
@@ -77,10 +72,10 @@ TILE_KERNEL(gaussian_bar, SUM_OVER(3), .height = 2, .may_skip = true)
 
 INLINE shares gaussian_bar_shares(site *at, const operands *with)
 {
-    vec s = finite_offset(at->x, with), height = v_exp2(v_fnma(s, s, v_splat(0)));
+    vec s = scaled_offset(at->x, with), height = v_exp2(v_fnma(s, s, v_splat(0)));
     return of_bar(at, with, s, height, height);
 }
-GRADIENT_KERNEL(gaussian_bar, 3, 3, .width = 2, .scaled = true)
+GRADIENT_KERNEL(gaussian_bar, 3, 3, .width = 2, .scaled = true, .checks_operands = true)
 
 INLINE vec sigmoidal_bar(vec sum, vec x, const operands *with)
 {
@@ -91,10 +86,10 @@ TILE_KERNEL(sigmoidal_bar, SUM_OVER(3), .height = 2, .may_skip = true)
 
 INLINE shares sigmoidal_bar_shares(site *at, const operands *with)
 {
-    vec s = finite_offset(at->x, with), height = 1 / (v_exp2(s * s) + 1);
+    vec s = scaled_offset(at->x, with), height = 1 / (v_exp2(s * s) + 1);
     return of_bar(at, with, s, height, v_fnma(height, height, height));
 }
-GRADIENT_KERNEL(sigmoidal_bar, 3, 3, .width = 2, .scaled = true)
+GRADIENT_KERNEL(sigmoidal_bar, 3, 3, .width = 2, .scaled = true, .checks_operands = true)
 
 /* ---- w (x - t). Planes and gradients: t, w. ---- */
 
