@@ -48,7 +48,7 @@ INLINE combined quadric(vec r, vec b, double power)
     }
     const vec sum = v_fma(r, r, b * b), raised = to_power(sum, fabs(power)) * outside;
     const vec y = power < 0 ? 1 / raised : raised, slope = y * inverse * v_splat(2 * power) / sum;
-    return (combined){y, slope * r, v_splat(0), {slope * b}};
+    return (combined){y, slope * v_clamp(r, -REAL_MAX, REAL_MAX), v_splat(0), {slope * b}};
 }
 
 INLINE combined combine(ftf_combination combination, vec s, vec t, const operands *with)
@@ -92,8 +92,12 @@ INLINE combined combine(ftf_combination combination, vec s, vec t, const operand
             v_fma(p, root, s), one, v_select(v_equal(t, zero), zero, p / (root + root)), {root}};
     }
     case FTF_LORENTZ_SQUARES: {
-        vec y = 1 / v_fma(p * s, s, v_fma(q, t, one)), slope = -y * y;
-        return (combined){y, slope * 2 * p * s, slope * q, {slope * s * s, slope * t}};
+        /* In float32 an overflow must show, as NaN, to be redone. */
+        vec below = v_fma(p * s, s, v_fma(q, t, one)), y = 1 / below, slope = -y * y;
+        return (combined){BY_DTYPE(v_fma(below, zero, y), y),
+                          slope * 2 * p * s,
+                          slope * q,
+                          {slope * s * s, slope * t}};
     }
     case FTF_SIGNED_SQUARES:
         return (combined){v_fnma(q, t, p * s * s), 2 * p * s, -q, {s * s, -t}};
@@ -128,13 +132,17 @@ INLINE combined combine_at(ftf_combination combination, const ftf_combine_job *j
 
 INLINE void forward(ftf_combination combination, ftf_combine_job job, ftf_view y)
 {
+    vec_bits seen = {0};
     for (size_t row = 0; row < job.n_rows; row++) {
         for (size_t unit = 0; unit < job.n_units; unit += LANES) {
             const operands with = planes_at(combination, &job, unit);
-            v_store_upto(at_unit(&y, row, unit),
-                         combine_at(combination, &job, &with, row, unit).value, job.n_units - unit);
+            const vec value = combine_at(combination, &job, &with, row, unit).value;
+            v_store_upto(at_unit(&y, row, unit), value, job.n_units - unit);
+            seen |= (vec_bits)(value - value);
         }
     }
+    if (extent_of(combination).n_sums == 2 && job.gives_up)
+        *job.gives_up = v_any(v_is_nan((vec)seen));
 }
 
 INLINE void backward(ftf_combination combination, ftf_combine_job job)
@@ -164,6 +172,31 @@ INLINE void backward(ftf_combination combination, ftf_combine_job job)
     }
 }
 
+/* Whether the sums are squares of offsets, which the terms' gradients multiply further. */
+static bool has_squares(ftf_combination combination)
+{
+    return combination == FTF_MINUS || combination == FTF_LORENTZ || combination == FTF_CONE ||
+           combination == FTF_LORENTZ_SQUARES || combination == FTF_SIGNED_SQUARES;
+}
+
+static bool is_too_large(const ftf_combine_job *job)
+{
+    for (size_t unit = 0; unit < job->n_units; unit += LANES) {
+        vec squares = v_splat(0);
+        for (size_t row = 0; row < job->n_rows; row++) {
+            const vec s = v_load(at_unit(&job->sums[0], row, unit));
+            const vec t = v_load(at_unit(&job->sums[1], row, unit));
+            const vec cotangent = v_load(at_unit(&job->cotangents[0], row, unit));
+            squares += v_fma(s, s, v_fma(t, t, cotangent * cotangent));
+        }
+        real lanes[LANES];
+        v_store(lanes, squares);
+        if (nears_overflow(v_load_upto(lanes, job->n_units - unit, 0)))
+            return true;
+    }
+    return false;
+}
+
 void KERNEL(combine)(const ftf_combine_job *job, const ftf_view *y)
 {
     UNROLLED
@@ -174,6 +207,10 @@ void KERNEL(combine)(const ftf_combine_job *job, const ftf_view *y)
 
 void KERNEL(combine_backward)(const ftf_combine_job *job)
 {
+    if (job->gives_up && has_squares(job->combination) && is_too_large(job)) {
+        *job->gives_up = true;
+        return;
+    }
     UNROLLED
     for (int combination = FTF_MINUS; combination <= FTF_TIMES_WINDOW; combination++)
         if (combination == (int)job->combination)

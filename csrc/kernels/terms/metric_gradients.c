@@ -74,6 +74,7 @@ GRADIENT_KERNEL(canberra, 1, 1, .width = 2)
 INLINE shares canberra_abs_sum_shares(site *at, const operands *with)
 {
     const vec y = *with->planes, sum = at->x + y;
-    return ratio_shares(at, y, v_abs(sum), sum, sum);
+    const mask at_pole = v_equal(sum, v_splat(0)); /* which is given no slope */
+    return ratio_shares(at, y, v_select(at_pole, v_splat(INFINITY), v_abs(sum)), sum, sum);
 }
 GRADIENT_KERNEL(canberra_abs_sum, 1, 1, .width = 2)

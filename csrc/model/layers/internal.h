@@ -7,18 +7,51 @@
 #include "model/output.h"
 #include "model/packed.h"
 
+typedef enum {
+    FTF_PLAIN,           /* the array itself, which is 0 where it has no such column */
+    FTF_INVERSE,         /* 1 / b */
+    FTF_BINARY_INVERSE,  /* sqrt(log2(e)) / b */
+    FTF_CIRCULAR_WEIGHT, /* w, and then w_sq */
+    /* For a pair of features i and j: t[i], t[j], and the weight of their product in z @ Q @ z. */
+    FTF_FIRST_OF_PAIR,
+    FTF_SECOND_OF_PAIR,
+    FTF_PAIR_WEIGHT,
+    FTF_RATIO_WEIGHT, /* 4 t / b^2 */
+    /* Of a window, given the array of its slope. See kernels/terms/windows.h. */
+    FTF_SLOPE,
+    FTF_STEEPNESS,
+    FTF_TAIL,
+    FTF_GAP,
+    FTF_GAP_SLOPE
+} ftf_derivation;
+
+/* A list of these ends at a NULL array. */
+typedef struct {
+    ftf_derivation derivation;
+    const char *array;
+} ftf_plane;
+
+static inline size_t ftf_count_planes(const ftf_plane *planes)
+{
+    size_t count = 0;
+    while (planes[count].array)
+        count++;
+    return count;
+}
+
 /* Backward, each array's gradient gathers in totals with one line of units for each of its columns,
  * padded to whole vectors. Places in the totals count lines. */
 
 /* One sum for each unit: a term on the tile, or the distance to the unit's row. */
 typedef struct {
     ftf_term term;
+    const ftf_plane *planes;
     ftf_packed packed; /* no values if there are no features */
     bool has_starts;
     size_t gradient_lines[FTF_MAX_GRADIENTS];
 
-    ftf_stored stored; /* with a metric, its chunks are those of `rows` */
-    void *rows;
+    ftf_stored stored; /* with a metric */
+    void *rows;        /* what it stores, unless that is the layer's first array */
 
     /* Made on the first backward pass: the weights turned, or the rows as the metric maps them. */
     _Atomic(ftf_packed *) for_backward;
@@ -35,6 +68,7 @@ typedef struct {
 
     ftf_stage *expansion; /* makes the rows that the sums read; NULL if they read x */
     size_t next_offset;
+    const size_t *pair_columns; /* of a full form: each i, and then each j */
 
     ftf_metric *metric;
     ftf_metric_gradient metric_gradient;
@@ -44,8 +78,15 @@ typedef struct {
 
     ftf_combination combination;
     void *unit_planes;
+    size_t n_unit_planes;
     size_t unit_lines[FTF_MAX_GRADIENTS];
     ftf_output output;
+
+    /* For repairs.c, and only in float32. */
+    bool overflows_partway;  /* a finite activation may be reached through steps that are not */
+    ftf_metric *wide_metric; /* under a softmax: the metric and the centres in float64 */
+    ftf_stored wide_centers;
+    _Atomic(ftf_stage *) twin; /* the layer in float64, made when a backward pass first needs it */
 } ftf_layer;
 
 static inline size_t ftf_sum_width(const ftf_layer *layer)
@@ -64,28 +105,21 @@ static inline void *ftf_line(const ftf_layer *layer, char *totals, size_t line)
 const ftf_array *ftf_layer_array(const ftf_layer *layer, const char *name);
 size_t ftf_first_line(const ftf_layer *layer, const char *name);
 
-typedef enum {
-    FTF_PLAIN,          /* the array itself, which is 0 where it has no such column */
-    FTF_INVERSE,        /* 1 / b */
-    FTF_BINARY_INVERSE, /* sqrt(log2(e)) / b */
-    FTF_RATIO_WEIGHT,   /* 4 t / b^2 */
-    /* Of a window, given the array of its slope. See kernels/terms/windows.h. */
-    FTF_SLOPE,
-    FTF_STEEPNESS,
-    FTF_TAIL,
-    FTF_GAP,
-    FTF_GAP_SLOPE
-} ftf_derivation;
-
+/* Some units' values for some features. */
 typedef struct {
-    ftf_derivation derivation;
-    const char *array;
-} ftf_plane;
+    size_t first_unit, n_units, first_column, n_columns;
+} ftf_patch;
 
-/* Writes the plane's columns from `first` on for every unit, as `to` is laid out. Returns whether
- * all are finite. */
-bool ftf_fill_plane(const ftf_layer *layer, ftf_plane plane, size_t first, size_t count,
-                    const ftf_view *to);
+/* `to` has either dtype. */
+void ftf_fill_plane(const ftf_layer *layer, ftf_plane plane, ftf_patch patch, const ftf_view *to);
+
+/* Views of a sum's whole planes: of the arrays themselves where they serve, or else of `*memory`.
+ * Release that with free(). */
+ftf_status ftf_view_planes(const ftf_layer *layer, const ftf_plane *planes, size_t n_features,
+                           ftf_view *views, void **memory);
+
+/* Refuses a width that the kernels cannot divide by. */
+ftf_status ftf_check_widths(const ftf_layer *layer, ftf_error *error);
 
 /* For each unit, 1 / the product of its gaps' constant factors. */
 void ftf_fill_gap_starts(const ftf_layer *layer, void *starts);
@@ -94,9 +128,6 @@ void ftf_fill_gap_starts(const ftf_layer *layer, void *starts);
 
 ftf_status ftf_follow_recipe(ftf_layer *layer, const ftf_layer_options *options, ftf_error *error);
 
-/* Writes the weights of the layer's plain product. Returns whether all are finite. */
-bool ftf_fill_weights(const ftf_layer *layer, const ftf_view *weights);
-
 /* ---- forward.c ---- */
 
 void ftf_layer_forward(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass);
@@ -104,6 +135,9 @@ size_t ftf_layer_scratch(const ftf_layer *layer);
 
 /* The rows that the sums read. */
 ftf_view ftf_layer_input(const ftf_layer *layer, const ftf_view *x, ftf_pass *pass);
+
+void ftf_run_distances(const ftf_layer *layer, const ftf_stored *stored, const ftf_view *x,
+                       const ftf_view *y, ftf_pass pass, size_t first_unit, size_t n_units);
 
 void ftf_run_sum(const ftf_layer *layer, const ftf_layer_sum *sum, const ftf_view *input,
                  const ftf_view *y, ftf_pass pass, size_t first_unit, size_t n_units);
@@ -119,10 +153,17 @@ size_t ftf_layer_backward_scratch(const ftf_layer *layer);
 ftf_status ftf_layer_prepare_backward(const ftf_stage *stage);
 ftf_status ftf_layer_collect(const ftf_stage *stage, char *totals, void *const *gradients);
 
-/* A product of hinges is 0 if one is, even where the others overflow. */
-void ftf_repair_hinges(const ftf_layer *layer, const ftf_view *x, const ftf_view *y, size_t n_rows,
-                       size_t n_units);
+/* ---- repairs.c ---- */
+
+/* Redoes the activations that are not finite, if the layer's may overflow partway. */
+void ftf_repair_overflows(const ftf_layer *layer, const ftf_view *input, const ftf_view *y,
+                          size_t n_rows, size_t first_unit, size_t n_units);
 
 /* Far from every centre, a float32 normalized_gaussian takes its logits from float64, shifted. */
 void ftf_repair_far_logits(const ftf_layer *layer, const ftf_view *x, const ftf_view *logits,
-                           size_t n_rows);
+                           ftf_pass pass);
+
+/* A float32 layer's backward pass in float64. Returns false, having done nothing, if there is no
+ * memory for that. */
+bool ftf_widen_backward(const ftf_layer *layer, const ftf_view *x, const ftf_view *dy,
+                        const ftf_view *dx, char *totals, ftf_pass pass);
