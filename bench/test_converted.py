@@ -3,6 +3,7 @@
 FASTTF_BENCH_DATA may name a folder with satimage.csv.gz, whose last column is the class.
 """
 
+import importlib.util
 import os
 from functools import cache, partial
 from pathlib import Path
@@ -19,7 +20,11 @@ from sklearn.preprocessing import scale
 
 import fasttf
 from bench.conftest import THREADS, contest
-from bench.runtimes import jax, onnx_session, with_jax
+
+# Before OpenVINO, whose older copy of TBB it cannot run on.
+intelex = importlib.util.find_spec("sklearnex") and importlib.import_module("sklearnex.svm")
+
+from bench.runtimes import jax, onnx_session, with_jax  # noqa: E402
 
 N_CENTERS, N_ROWS = 2048, 4800
 SATIMAGE = Path(os.environ.get("FASTTF_BENCH_DATA", ""), "satimage.csv.gz")
@@ -102,7 +107,7 @@ def with_jax_machine(model, rows):
 
 @contest(
     [f"{name}, float32" for name in MACHINES],
-    ["fasttf", "scikit-learn-intelex", "ONNX Runtime", "JAX"],
+    ["fasttf", "ONNX Runtime", "JAX", *(["scikit-learn-intelex"] if intelex else [])],
 )
 @pytest.mark.filterwarnings("ignore")
 def test_float32(race, workload, contender):
@@ -118,7 +123,7 @@ def test_float32(race, workload, contender):
         first = [session.get_outputs()[0].name]
         call = lambda: session.run(first, {"X": rows})[0]  # noqa: E731
     else:  # which predicts only with a machine that it fitted itself
-        own, _ = machine(name, pytest.importorskip("sklearnex.svm"), np.float32)
+        own, _ = machine(name, intelex, np.float32)
         return race(partial(own.predict, rows))
     agrees = np.isclose(np.ravel(call()), fasttf.convert(model).predict(rows), atol=1e-3)
     assert agrees.mean() > 0.99
