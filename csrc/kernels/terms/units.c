@@ -9,11 +9,10 @@ INLINE vec scaled_offset(vec x, const operands *with)
     return (x - with->planes[0]) * with->planes[1];
 }
 
-/* Given the term's slope in s, times `factor`. The slope comes in first, as s / b may overflow. */
-INLINE shares of_scaled_offset(vec slope, vec factor, vec s, const operands *with)
+/* Given the share of x, cotangent included: s / b alone may overflow where the unit has faded. */
+INLINE shares of_scaled_offset(vec to_x, vec s)
 {
-    const vec one = v_splat(1);
-    return (shares){.x = one, .gradients = {-one, -s}, .scale = slope * (factor * with->planes[1])};
+    return (shares){.x = v_splat(1), .gradients = {v_splat(-1), -s}, .scale = to_x};
 }
 
 INLINE vec scaled_square(vec sum, vec x, const operands *with)
@@ -32,7 +31,7 @@ TILE_KERNEL(known_scaled_square, SUM_OVER(2), .height = 4, .may_skip = true)
 INLINE shares scaled_square_shares(site *at, const operands *with)
 {
     vec s = scaled_offset(at->x, with);
-    return of_scaled_offset(at->cotangent * s, v_splat(2), s, with);
+    return of_scaled_offset(at->cotangent * s * (2 * with->planes[1]), s);
 }
 GRADIENT_KERNEL(scaled_square, 2, 2, .width = TILE_VECTORS, .scaled = true)
 
@@ -47,7 +46,8 @@ TILE_KERNEL(lorentzian_factor, PRODUCT_OVER(2), .height = 4, .may_skip = true)
 INLINE shares lorentzian_factor_shares(site *at, const operands *with)
 {
     vec s = scaled_offset(at->x, with);
-    return of_scaled_offset(at->cotangent * (s / v_fma(s, s, v_splat(1))), v_splat(-2), s, with);
+    return of_scaled_offset(at->cotangent * (-2 * with->planes[1]) * (s / v_fma(s, s, v_splat(1))),
+                            s);
 }
 GRADIENT_KERNEL(lorentzian_factor, 2, 2, .width = TILE_VECTORS, .scaled = true,
                 .checks_operands = true)
