@@ -32,7 +32,7 @@ add_library(fasttf_core OBJECT
   model/activation.c model/containers.c model/gather.c model/impute.c model/links.c
   model/one_hot.c model/scale.c model/spheres.c model/tally.c model/transform.c
   model/layers/backward.c model/layers/build.c model/layers/collect.c model/layers/forward.c
-  model/layers/planes.c model/layers/recipes.c model/layers/repairs.c
+  model/layers/planes.c model/layers/radial.c model/layers/recipes.c model/layers/repairs.c
   model/distance/block.c model/distance/careful.c model/distance/columns.c model/distance/form.c
   model/distance/gradient.c model/distance/matrix.c model/distance/metric.c model/distance/mixed.c
   model/distance/neighbors.c model/distance/recipes.c model/distance/scan.c
@@ -45,7 +45,7 @@ function(add_kernel_set isa vector_bits)
     set(target fasttf_kernels_${isa}_f${real_bits})
     add_library(${target} OBJECT
       kernels/outputs.c kernels/terms/windows.c kernels/terms/units.c
-      kernels/terms/metric_gradients.c kernels/combine.c
+      kernels/terms/metric_gradients.c kernels/combine.c kernels/radial.c
       kernels/softmax.c kernels/tallies.c kernels/copy.c kernels/rows.c kernels/packing.c
       kernels/terms/differences.c kernels/terms/counts.c kernels/terms/ratios.c
       kernels/terms/gaps.c kernels/terms/product.c kernels/distance/prepare.c
@@ -60,7 +60,7 @@ endfunction()
 
 # Interleaves the unrolled formulas, whose long dependency chains would fill the CPU's scheduler.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-  set_source_files_properties(kernels/outputs.c kernels/terms/windows.c PROPERTIES
+  set_source_files_properties(kernels/outputs.c kernels/radial.c kernels/terms/windows.c PROPERTIES
     COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
 endif()
 

@@ -162,6 +162,19 @@ typedef struct {
 typedef void ftf_combine_kernel(const ftf_combine_job *job, const ftf_view *y);
 typedef void ftf_combine_backward_kernel(const ftf_combine_job *job);
 
+/* ---- Radial units, from q = factor * squared distance ---- */
+
+typedef enum {
+    FTF_DECAY,        /* 2^q */
+    FTF_SPLINE,       /* q log(q) / 2 */
+    FTF_RATIO_OF_ROOT /* sqrt(q) */
+} ftf_radial_form;
+
+/* In place on up to 32 rows, with a factor for each unit, padded to whole vectors. Returns a bit
+ * for each row that it could not do. */
+typedef uint32_t ftf_radial_kernel(ftf_radial_form form, const ftf_view *squares,
+                                   const void *factors, size_t n_rows, size_t n_units);
+
 /* ---- Rows ---- */
 
 /* y = a * b, or y += a * b. y may be a or b. In `chain`, a is a cotangent, and where it is 0 so is
@@ -220,6 +233,7 @@ typedef struct {
     ftf_gradient_kernel *gradients[FTF_N_TERMS];
     ftf_combine_kernel *combine;
     ftf_combine_backward_kernel *combine_backward;
+    ftf_radial_kernel *radial;
     ftf_multiply_kernel *multiply, *chain;
     ftf_add_kernel *add;
     ftf_copy_kernel *copy;

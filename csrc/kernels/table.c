@@ -9,6 +9,7 @@ ftf_pack_kernel KERNEL(pack);
 ftf_combine_kernel KERNEL(combine);
 ftf_combine_backward_kernel KERNEL(combine_backward);
 ftf_multiply_kernel KERNEL(multiply), KERNEL(chain);
+ftf_radial_kernel KERNEL(radial);
 ftf_add_kernel KERNEL(add);
 #define TERM(name, ...) ftf_tile_kernel KERNEL(tile_##name);
 #define GRADIENT(name) ftf_gradient_kernel KERNEL(gradient_##name);
@@ -49,6 +50,7 @@ const ftf_kernels KERNEL(kernels) = {
     .combine_backward = KERNEL(combine_backward),
     .multiply = KERNEL(multiply),
     .chain = KERNEL(chain),
+    .radial = KERNEL(radial),
     .add = KERNEL(add),
     .copy = KERNEL(copy),
     .scale = KERNEL(scale),

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from scipy.special import expit, softmax
 
+import fasttf
 from fasttf import Layer, Network
 from fasttf.transforms import CircularInput, FunctionalLink
 from tests.layers.cases import METRIC_LABELS, metric_case, rounded
@@ -202,3 +203,17 @@ def test_normalized_gaussian_keeps_its_shares_in_every_metric(label):
         layer = narrow("normalized_gaussian", t=t, b=b, **options)
         assert_allclose(layer(x)[0], softmax(-((r / b) ** 2)), atol=1e-6)
         assert_array_equal(layer(np.vstack([x, t[:2], x, x]))[[0, 3, 4]], layer(x)[[0, 0, 0]])
+
+
+@pytest.mark.parametrize("name", ["gaussian", "thin_plate", "radial", "g3", "matern32"])
+def test_radial_rows_whose_squares_leave_the_range(name, dtype):
+    """They take another path than the rows beside them, which must not notice."""
+    big = np.finfo(dtype).max ** 0.51
+    t = np.linspace(0, 1, 600, dtype=dtype)[:, None] * [1, 0]
+    X = np.array([[0.3, 1], [0, 1 / big], [0, 0], [big, 0], [np.nan, 0], [0.3, 1]], dtype)
+    b = 1e-5 if name == "thin_plate" else 3
+    layer = Layer.from_params(name, dtype, t=t, b=b)
+    r = np.hypot(X[:, :1] - t[:, 0].astype(dtype), X[:, 1:], dtype=float)
+    expected = getattr(fasttf.outputs, name)(r, b=float(dtype(b)))
+    assert_allclose(layer(X), expected, 30 * np.finfo(dtype).eps, np.finfo(dtype).tiny)
+    assert_array_equal(layer(X), np.vstack([layer(X[[i]]) for i in range(len(X))]))

@@ -136,20 +136,18 @@ void ftf_block_load_queries(ftf_block *block, const ftf_view *queries, size_t n_
                           &block->table);
 }
 
-static void point_at_chunk(ftf_block *block, size_t first, void *memory)
+static void point_at_chunk(ftf_block *block, size_t first)
 {
-    const ftf_stored *stored = block->stored;
-    const size_t count = ftf_min(stored->chunk_rows, stored->n_rows - first);
-    block->columns = ftf_view_from(&stored->rows, first, 0);
-    block->chunk = stored->metric->kernels->plan(count, stored->metric->width, 1, false);
-    block->chunk.values = memory;
+    block->columns = ftf_view_from(&block->stored->rows, first, 0);
+    block->chunk = ftf_stored_chunk(block->stored, first);
 }
 
 void ftf_block_pack_chunk(ftf_block *block, size_t first, void *memory)
 {
     const ftf_metric *metric = block->stored->metric;
     const ftf_preparation preparation = metric->preparing.preparation;
-    point_at_chunk(block, first, memory);
+    point_at_chunk(block, first);
+    block->chunk.values = memory;
     const size_t count = block->chunk.n_units;
     /* Packing reads any layout, and columns in Fortran order need no turning at all. */
     const bool packs_directly =
@@ -164,8 +162,7 @@ void ftf_block_load_chunk(ftf_block *block, size_t first)
 {
     const ftf_stored *stored = block->stored;
     if (stored->chunks)
-        point_at_chunk(block, first,
-                       stored->chunks + first / stored->chunk_rows * stored->chunk_size);
+        point_at_chunk(block, first);
     else
         ftf_block_pack_chunk(block, first, block->chunk_memory);
     if (stored->metric->tables)

@@ -16,6 +16,16 @@ typedef struct {
     size_t chunk_rows, chunk_size;
 } ftf_stored;
 
+/* The chunk that begins at row `first`; it has no values if the rows are packed as needed. */
+static inline ftf_packed ftf_stored_chunk(const ftf_stored *stored, size_t first)
+{
+    const size_t count = ftf_min(stored->chunk_rows, stored->n_rows - first);
+    ftf_packed chunk = stored->metric->kernels->plan(count, stored->metric->width, 1, false);
+    if (stored->chunks)
+        chunk.values = stored->chunks + first / stored->chunk_rows * stored->chunk_size;
+    return chunk;
+}
+
 /* Rows that are prepared for the tile, with a summary for each. */
 typedef struct {
     ftf_view rows, buffer;

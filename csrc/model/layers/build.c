@@ -151,6 +151,7 @@ static void destroy(ftf_stage *stage)
     ftf_stage_release(layer->twin);
     ftf_output_release(&layer->output);
     free(layer->unit_planes);
+    free(layer->radial_factors);
 }
 
 ftf_status ftf_layer_create(const char *name, ftf_dtype dtype, ftf_arrays arrays,

@@ -145,8 +145,8 @@ ftf_combine_job ftf_combining(const ftf_layer *layer, const ftf_view *sums, size
     };
 }
 
-static void run_units(const ftf_layer *layer, const ftf_view *input, const ftf_view *y,
-                      ftf_pass pass, size_t first_unit, size_t n_units)
+void ftf_run_any_units(const ftf_layer *layer, const ftf_view *input, const ftf_view *y,
+                       ftf_pass pass, size_t first_unit, size_t n_units)
 {
     ftf_run_sum(layer, &layer->sums[0], input, y, pass, first_unit, n_units);
     bool may_have_overflowed = true; /* two sums are checked as they are combined, for less */
@@ -166,6 +166,15 @@ static void run_units(const ftf_layer *layer, const ftf_view *input, const ftf_v
         return;
     ftf_repair_far_logits(layer, input, y, pass);
     ftf_output_apply(&layer->output, y, pass.n_rows, n_units);
+}
+
+static void run_units(const ftf_layer *layer, const ftf_view *input, const ftf_view *y,
+                      ftf_pass pass, size_t first_unit, size_t n_units)
+{
+    if (layer->radial_factors)
+        ftf_run_radial(layer, input, y, pass, first_unit, n_units);
+    else
+        ftf_run_any_units(layer, input, y, pass, first_unit, n_units);
 }
 
 void ftf_layer_forward(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass)

@@ -82,6 +82,10 @@ typedef struct {
     size_t unit_lines[FTF_MAX_GRADIENTS];
     ftf_output output;
 
+    /* For radial.c; no factors if the layer cannot go that way. */
+    ftf_radial_form radial_form;
+    void *radial_factors;
+
     /* For repairs.c, and only in float32. */
     bool overflows_partway;  /* a finite activation may be reached through steps that are not */
     ftf_metric *wide_metric; /* under a softmax: the metric and the centres in float64 */
@@ -144,6 +148,16 @@ void ftf_run_sum(const ftf_layer *layer, const ftf_layer_sum *sum, const ftf_vie
 
 ftf_combine_job ftf_combining(const ftf_layer *layer, const ftf_view *sums, size_t n_rows,
                               size_t first_unit, size_t n_units);
+
+/* The values of any layer's units. They are whole chunks, unless they end where the layer does. */
+void ftf_run_any_units(const ftf_layer *layer, const ftf_view *input, const ftf_view *y,
+                       ftf_pass pass, size_t first_unit, size_t n_units);
+
+/* ---- radial.c ---- */
+
+ftf_status ftf_prepare_radial(ftf_layer *layer);
+void ftf_run_radial(const ftf_layer *layer, const ftf_view *input, const ftf_view *y, ftf_pass pass,
+                    size_t first_unit, size_t n_units);
 
 /* ---- backward.c and collect.c ---- */
 

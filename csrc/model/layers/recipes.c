@@ -161,11 +161,8 @@ static ftf_status create_metric(ftf_layer *layer, const ftf_layer_options *optio
                                 ftf_metric **result, ftf_error *error)
 {
     const char *name = options->metric ? options->metric : "euclidean";
-    const ftf_metric_kind *kind = ftf_metric_kind_at(0);
-    for (size_t i = 1; kind && strcmp(kind->name, name) != 0; i++)
-        kind = ftf_metric_kind_at(i);
-    if (!kind)
-        return FTF_REFUSE(error, "there is no metric named '%.40s'", name);
+    const ftf_metric_kind *kind;
+    FTF_TRY(ftf_find_metric_kind(name, &kind, error));
     FTF_TRY(ftf_metric_create(kind, dtype, layer->stage.n_inputs, options->metric_parameters,
                               result, error));
     ftf_metric *metric = *result;
@@ -257,6 +254,7 @@ ftf_status ftf_follow_recipe(ftf_layer *layer, const ftf_layer_options *options,
         return add_sum(layer, FTF_TERM_product, d + 1);
     case FTF_DISTANCE:
         FTF_TRY(add_distance(layer, 1, 0));
+        FTF_TRY(ftf_prepare_radial(layer));
         return is_narrow && kind->combination == FTF_MINUS_SQUARE
                    ? add_wide_centers(layer, options, error)
                    : FTF_OK;
