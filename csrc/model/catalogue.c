@@ -4,7 +4,7 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-const double FTF_DEFAULT_THRESHOLDS[] = {-1, 0, 1};
+const double ftf_default_thresholds[] = {-1, 0, 1};
 
 /* clang-format off */
 #define SCALAR(name, range, value) {name, FTF_SCALAR, range, FTF_HAS_DEFAULT, value}

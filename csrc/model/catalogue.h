@@ -19,7 +19,7 @@ typedef struct {
 } ftf_output_kind;
 
 enum { FTF_N_DEFAULT_THRESHOLDS = 3 };
-extern const double FTF_DEFAULT_THRESHOLDS[FTF_N_DEFAULT_THRESHOLDS];
+extern const double ftf_default_thresholds[FTF_N_DEFAULT_THRESHOLDS];
 
 /* NULL after the last, and for an unknown name. */
 const ftf_output_kind *ftf_output_kind_at(size_t index);

@@ -49,7 +49,7 @@ static float rounded_up(double threshold)
 static ftf_status prepare_steps(ftf_arrays arrays, ftf_output *output, ftf_error *error)
 {
     static const ftf_array usual_thresholds = {
-        NULL, FTF_DEFAULT_THRESHOLDS, FTF_FLOAT64, 1, {FTF_N_DEFAULT_THRESHOLDS}};
+        NULL, ftf_default_thresholds, FTF_FLOAT64, 1, {FTF_N_DEFAULT_THRESHOLDS}};
     const ftf_array_spec *specs = output->kind->parameters;
     const ftf_array *thresholds = ftf_array_named(arrays, specs[0].name);
     const ftf_array *levels = ftf_array_named(arrays, specs[1].name);

@@ -93,7 +93,7 @@ cdef extern from "model/catalogue.h" nogil:
         size_t n_parameters
         ftf_array_spec *parameters
     const ftf_output_kind *ftf_output_kind_at(size_t index)
-    const double *FTF_DEFAULT_THRESHOLDS
+    const double *ftf_default_thresholds
     enum: FTF_N_DEFAULT_THRESHOLDS
 
     ctypedef struct ftf_layer_kind:

@@ -10,7 +10,7 @@ cdef dict defaults_of(const ftf_array_spec *specs, size_t count):
 cdef dict describe_output(const ftf_output_kind *kind):
     parameters = defaults_of(kind.parameters, kind.n_parameters)
     if kind.form == FTF_STEPS:
-        thresholds = [FTF_DEFAULT_THRESHOLDS[i] for i in range(FTF_N_DEFAULT_THRESHOLDS)]
+        thresholds = [ftf_default_thresholds[i] for i in range(FTF_N_DEFAULT_THRESHOLDS)]
         parameters = dict(zip(parameters, [tuple(thresholds), None]))
     return {
         "name": kind.name,
