@@ -17,6 +17,11 @@ add_executable(test_forward test_forward.c)
 add_executable(test_api test_api.c)
 
 if(FASTTF_SANITIZE)
+  get_directory_property(kernels DIRECTORY ${CSRC} BUILDSYSTEM_TARGETS)
+  list(FILTER kernels INCLUDE REGEX kernels)
+  foreach(target ${kernels})
+    target_compile_options(${target} PRIVATE -O1 -fno-unroll-loops -DFTF_KEEP_LOOPS)
+  endforeach()
   # Coverage of the kernels would only slow the search: their paths hardly depend on the file.
   target_compile_options(fasttf_core PRIVATE -fsanitize=fuzzer-no-link)
   add_executable(fuzz_model fuzz_model.c)
