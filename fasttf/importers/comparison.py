@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttf._inputs import FLOAT32, Array
+from fasttf._inputs import FLOAT32, FLOAT64, Array
 from fasttf.importers.probes import N_PROBES, make_probes, nudged
 from fasttf.importers.translation import Translation
 
@@ -36,14 +36,25 @@ def _as_matrix(values: Any) -> Array:
     return matrix.view(matrix.real.dtype).astype(float)
 
 
+def _inner_rounding(translation: Translation, method: str, rows: Array) -> Any:
+    """What float32 costs a source that computes in it, which nudges miss on a flat output."""
+    if translation.precision != FLOAT32:
+        return 0
+    narrow, wide = (
+        _as_matrix(getattr(translation.network.astype(dtype), method)(rows.astype(dtype)))
+        for dtype in (FLOAT32, FLOAT64)
+    )
+    return np.abs(narrow - wide)
+
+
 def _compare_values(
-    ours: Array, theirs: Array, shaken: Array, is_narrow: bool, are_shares: bool
+    ours: Array, theirs: Array, shaken: Array, inner: Any, is_narrow: bool, are_shares: bool
 ) -> tuple[Array, str]:
     """Which rows differ, and by how much."""
     ours, theirs, shaken = map(_as_matrix, (ours, theirs, shaken))
     spread = 1 if are_shares else np.abs(theirs - theirs.mean(axis=0)).max(axis=0)
     # A high quantile, so that a step in the function is not taken for noise.
-    noise = np.quantile(np.abs(shaken - theirs), 0.9, axis=0)
+    noise = np.quantile(np.maximum(np.abs(shaken - theirs), inner), 0.9, axis=0)
     rounding = np.finfo(np.float32 if is_narrow else np.float64).eps * np.abs(theirs).max(axis=0)
     allowed = (_NARROW_TOLERANCE if is_narrow else _WIDE_TOLERANCE) * spread
     errors = np.abs(ours - theirs)
@@ -70,7 +81,10 @@ def _find_mismatch(translation: Translation, rows: Array) -> str | None:
             wrong, size = differs.reshape(len(rows), -1).any(axis=1), "in their labels"
         else:
             are_shares = method == "predict_proba"
-            wrong, size = _compare_values(ours, theirs, shaken[method], is_narrow, are_shares)
+            inner = _inner_rounding(translation, method, rows)
+            wrong, size = _compare_values(
+                ours, theirs, shaken[method], inner, is_narrow, are_shares
+            )
         if wrong.mean() > (_NARROW_OUTLIERS if is_narrow else 0):
             return f"its {name} differ on {wrong.sum()} of {len(rows)} probe rows, {size}"
     return None
