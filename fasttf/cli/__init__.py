@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from rich.console import Console
 
 import fasttf
-from fasttf.cli import bench, config, demo, embed, inspection, listing
+from fasttf.cli import bench, config, conversion, demo, embed, inspection, listing
 
 _COMMANDS = {
     "demo": demo,
     "list": listing,
     "bench": bench,
+    "convert": conversion,
     "inspect": inspection,
     "embed": embed,
     "config": config,
@@ -40,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (ImportError, OSError, ValueError) as error:
+    except (ImportError, OSError, TypeError, ValueError) as error:
         message = "".join(letter if letter.isprintable() else " " for letter in str(error))
         print(f"fasttf: {message}", file=sys.stderr)
         return 1
