@@ -125,6 +125,7 @@ TABLES = {
     "distances": threads_table,
     "layers": layers_table,
     "converted": threads_table,
+    "training": threads_table,
     "c": lambda _: markdown(*c_library.measure()),
 }
 

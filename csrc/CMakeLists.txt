@@ -26,6 +26,7 @@ add_library(fasttf_core OBJECT
   file/checksum.c file/disk.c file/read.c file/write.c
   model/arrays.c model/backward.c model/catalogue.c model/decision.c model/forward.c model/kinds.c
   model/model.c model/names.c model/output.c model/output_arrays.c model/stage.c
+  model/sweep.c
   model/activation.c model/containers.c model/gather.c model/impute.c model/links.c
   model/one_hot.c model/scale.c model/spheres.c model/tally.c model/transform.c
   model/layers/backward.c model/layers/build.c model/layers/collect.c model/layers/forward.c
@@ -33,7 +34,8 @@ add_library(fasttf_core OBJECT
   model/distance/block.c model/distance/careful.c model/distance/columns.c model/distance/form.c
   model/distance/gradient.c model/distance/matrix.c model/distance/metric.c model/distance/mixed.c
   model/distance/neighbors.c model/distance/recipes.c model/distance/scan.c
-  runtime/cgroup.c runtime/dispatch.c runtime/error.c runtime/memory.c)
+  runtime/cgroup.c runtime/dispatch.c runtime/error.c runtime/memory.c runtime/pace.c
+  training/epoch.c training/objective.c training/parameters.c)
 set(objects $<TARGET_OBJECTS:fasttf_core>)
 
 # Compiles every kernel for both dtypes; the remaining arguments are the compiler's flags.
@@ -43,7 +45,8 @@ function(add_kernel_set isa vector_bits)
     add_library(${target} OBJECT
       kernels/outputs.c kernels/terms/windows.c kernels/terms/units.c
       kernels/terms/metric_gradients.c kernels/combine.c kernels/radial.c
-      kernels/softmax.c kernels/tallies.c kernels/copy.c kernels/rows.c kernels/packing.c
+      kernels/softmax.c kernels/tallies.c kernels/losses.c
+      kernels/copy.c kernels/rows.c kernels/packing.c
       kernels/terms/differences.c kernels/terms/counts.c kernels/terms/ratios.c
       kernels/terms/gaps.c kernels/terms/product.c kernels/distance/prepare.c
       kernels/distance/finish.c kernels/distance/select.c kernels/distance/table.c kernels/table.c)

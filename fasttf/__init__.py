@@ -10,10 +10,12 @@ from fasttf.activation import Activation
 from fasttf.columns import Impute, OneHot, Select
 from fasttf.containers import Concat, Sum
 from fasttf.importers import convert
+from fasttf.initialization import initialize
 from fasttf.layer import Layer
 from fasttf.network import Network
 from fasttf.scale import Scale
 from fasttf.stage import load
+from fasttf.training import train
 
 __version__ = "0.2.0"
 
@@ -34,15 +36,17 @@ __all__ = [
     "distance",
     "get_include",
     "get_library",
+    "initialize",
     "load",
     "outputs",
     "set_num_threads",
+    "train",
     "transforms",
     "voting",
 ]
 
 
 def __getattr__(name: str) -> object:
-    if name != "torch":
+    if name not in ("estimators", "torch"):
         raise AttributeError(f"module 'fasttf' has no attribute {name!r}")
-    return importlib.import_module("fasttf.torch")
+    return importlib.import_module(f"fasttf.{name}")

@@ -109,7 +109,7 @@ class Network(Container, stored=True):
             self._classes = _as_classes(labels)
         self._multilabel = "decision" in options
         self._is_complex = options.get("output_type") == "complex"
-        shape = map(int, options["output_shape"]) if "output_shape" in options else None
+        shape = map(int, np.ravel(options["output_shape"])) if "output_shape" in options else None
         self._output_shape = _checked_shape(shape, self._is_complex, self.n_outputs)
 
     @property

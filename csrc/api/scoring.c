@@ -73,6 +73,8 @@ static ftf_status run_strided(const ftf_model *model, ftf_workspace *workspace, 
                               size_t n_rows, ftf_view y, ftf_error *error)
 {
     FTF_TRY(check_call(model, workspace, x.data, n_rows, y.data, error));
+    /* Strided buffers may interleave, so only their first values can be held apart. */
+    FTF_TRY(ftf_check_apart(x.data, n_rows > 0, y.data, 1, error));
     return ftf_model_run(model, workspace, &(ftf_model_call){FTF_VALUES, n_rows, x, .y = y});
 }
 

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -102,19 +103,23 @@ static int fill_and_close(int file, const struct stat *earlier, const char *byte
     return close(file) != 0 && !cause ? errno : cause;
 }
 
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
 /* Writes a new file beside `target` and renames it. Returns errno, or 0. */
 static int write_beside(const char *target, const struct stat *earlier, const char *bytes,
                         size_t size)
 {
     static atomic_uint serial;
-    const char *slash = strrchr(target, '/');
-    const int folder_length = slash ? (int)(slash + 1 - target) : 0;
     char *temporary = NULL;
     int file;
     do {
         free(temporary);
-        if (asprintf(&temporary, "%.*s.ftf-%ld-%u.tmp", folder_length, target, (long)getpid(),
-                     serial++) < 0)
+        if (asprintf(&temporary, "%.*s.ftf-%ld-%u.tmp", folder_length(target), target,
+                     (long)getpid(), serial++) < 0)
             return ENOMEM;
         file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, earlier ? 0600 : 0666);
     } while (file < 0 && errno == EEXIST);
@@ -127,18 +132,40 @@ static int write_beside(const char *target, const struct stat *earlier, const ch
     return cause;
 }
 
+/* Where a chain of symbolic links ends, whether or not there is a file. NULL sets errno. */
+static char *follow_links(const char *path)
+{
+    enum { MOST_LINKS = 40 };
+    char *current = strdup(path), target[PATH_MAX];
+    for (int count = 0; current && count < MOST_LINKS; count++) {
+        const int length = (int)readlink(current, target, sizeof target);
+        if (length <= 0)
+            return current;
+        char *next;
+        if (asprintf(&next, "%.*s%.*s", *target == '/' ? 0 : folder_length(current), current,
+                     length, target) < 0)
+            next = NULL;
+        free(current);
+        current = next;
+    }
+    const int cause = current ? ELOOP : ENOMEM;
+    free(current);
+    errno = cause;
+    return NULL;
+}
+
 ftf_status ftf_replace_file(const char *path, const void *bytes, size_t size, ftf_error *error)
 {
     struct stat earlier;
     const bool exists = stat(path, &earlier) == 0;
-    char *resolved = NULL; /* so that a link stays a link */
-    if (exists) {
+    if (exists)
         FTF_TRY(check_regular(&earlier, "write", path, error));
-        if (faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0 || !(resolved = realpath(path, NULL)))
-            return fail("write", path, errno, error);
-    }
-    const int cause = write_beside(exists ? resolved : path, exists ? &earlier : NULL, bytes, size);
-    free(resolved);
+    char *target = NULL;
+    if ((exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0) ||
+        !(target = follow_links(path)))
+        return fail("write", path, errno, error);
+    const int cause = write_beside(target, exists ? &earlier : NULL, bytes, size);
+    free(target);
     return cause ? fail("write", path, cause, error) : FTF_OK;
 }
 

@@ -21,6 +21,10 @@ INLINE void copy_line(const char *from, ptrdiff_t from_stride, char *to, ptrdiff
             other_vec converted = __builtin_convertvector(values, other_vec);
             memcpy(to, convert ? (void *)&converted : (void *)&values, LANES * to_size);
         }
+        if (!convert && n > 2 && ((uintptr_t)from | (uintptr_t)to) % sizeof(real) == 0) {
+            v_store_first((real *)to, v_load_first((const real *)from, n, 0), n);
+            return;
+        }
     }
     _Pragma("GCC unroll 4") for (size_t i = 0; i < n; i++)
     {

@@ -223,7 +223,7 @@ INLINE void run_gradient(const derivative *t, const ftf_gradient_job *job)
             for (size_t i = 0; i < count; i++)
                 share_feature(t, job, 1, true, unit, first + i, x + i * per_feature,
                               dx + i * per_feature);
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; job->dx && i < count; i++) {
             for (size_t row = 0; row < n_rows; row++) {
                 real *to = at_unit(job->dx, row, first + i);
                 *to += v_sum(dx[i * per_feature + row]);

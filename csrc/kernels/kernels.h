@@ -81,7 +81,7 @@ typedef struct {
     const void *weights; /* one for each column of x, if the term is weighted */
     double power;
     bool skips_nan;     /* for terms that may */
-    size_t next_offset; /* from a column of x to its partner, for paired terms */
+    size_t next_offset; /* from a column of x to its partner, or between the rows of turned units */
 } ftf_tile_job;
 
 typedef void ftf_tile_kernel(const ftf_tile_job *job);
@@ -114,7 +114,7 @@ static inline double ftf_term_operations(ftf_term term)
  * matrix (features, units padded to whole vectors). There are no lone units. */
 typedef struct {
     const ftf_packed *packed;
-    const ftf_view *x, *dx, *cotangents, *results;
+    const ftf_view *x, *dx, *cotangents, *results; /* dx may be NULL */
     size_t n_rows, next_offset;
     bool skips_nan;
     double power;
@@ -175,6 +175,36 @@ typedef enum {
 typedef uint32_t ftf_radial_kernel(ftf_radial_form form, const ftf_view *squares,
                                    const void *factors, size_t n_rows, size_t n_units);
 
+/* ---- Training ---- */
+
+typedef enum {
+    FTF_SQUARED,          /* (a - t)^2 / 2 */
+    FTF_LOGISTIC_ENTROPY, /* of each logit */
+    FTF_SOFTMAX_ENTROPY,  /* of a row of logits, whose targets add up to 1 */
+    FTF_VALUE_UNIT_LOSS   /* ((t - exp(-pi a^2))^2 + t a^2) / 2 */
+} ftf_loss;
+
+/* Each holds one column of n_rows values after another. Softmax reads the first weights alone. */
+typedef struct {
+    const void *activations, *targets, *weights;
+    void *slopes;
+    size_t n_rows, n_columns;
+} ftf_loss_job;
+
+/* Returns the weighted sum, and writes its slopes. */
+typedef double ftf_loss_kernel(ftf_loss loss, const ftf_loss_job *job);
+
+/* means = momentum * means + gradients is the step. With `squares`, their running mean, it is
+ * divided by their root plus epsilon. Parameters stay between `least` and `most`. */
+typedef struct {
+    void *parameters, *means, *squares;
+    const void *gradients;
+    size_t n;
+    double rate, momentum, forgetting, epsilon, least, most;
+} ftf_update_job;
+
+typedef void ftf_update_kernel(const ftf_update_job *job);
+
 /* ---- Rows ---- */
 
 /* y = a * b, or y += a * b. y may be a or b. In `chain`, a is a cotangent, and where it is 0 so is
@@ -234,6 +264,8 @@ typedef struct {
     ftf_combine_kernel *combine;
     ftf_combine_backward_kernel *combine_backward;
     ftf_radial_kernel *radial;
+    ftf_loss_kernel *loss;
+    ftf_update_kernel *update;
     ftf_multiply_kernel *multiply, *chain;
     ftf_add_kernel *add;
     ftf_copy_kernel *copy;

@@ -10,6 +10,8 @@ ftf_combine_kernel KERNEL(combine);
 ftf_combine_backward_kernel KERNEL(combine_backward);
 ftf_multiply_kernel KERNEL(multiply), KERNEL(chain);
 ftf_radial_kernel KERNEL(radial);
+ftf_loss_kernel KERNEL(loss);
+ftf_update_kernel KERNEL(update);
 ftf_add_kernel KERNEL(add);
 #define TERM(name, ...) ftf_tile_kernel KERNEL(tile_##name);
 #define GRADIENT(name) ftf_gradient_kernel KERNEL(gradient_##name);
@@ -51,6 +53,8 @@ const ftf_kernels KERNEL(kernels) = {
     .multiply = KERNEL(multiply),
     .chain = KERNEL(chain),
     .radial = KERNEL(radial),
+    .loss = KERNEL(loss),
+    .update = KERNEL(update),
     .add = KERNEL(add),
     .copy = KERNEL(copy),
     .scale = KERNEL(scale),

@@ -18,6 +18,7 @@ typedef struct {
     size_t n_planes; /* parameters per unit and feature */
     size_t height;   /* as many rows, up to FTF_TILE_ROWS, as leave the step its registers */
     bool weighted, paired;
+    bool turned;   /* x and the units are plain matrices whose rows are the features */
     bool may_skip; /* passes over a feature that is NaN, if the job asks */
     real neutral;  /* the result over no features */
     vec (*step)(vec result, vec x, const operands *with);
@@ -40,7 +41,7 @@ typedef struct {
     size_t next_offset;
     double power;
     real *y;
-    ptrdiff_t x_stride, y_stride;
+    ptrdiff_t x_stride, y_stride, feature_stride;
     size_t n_features, n_units;
 } strip;
 
@@ -112,8 +113,12 @@ INLINE void unit_tile(const term *t, size_t n_rows, size_t n_vectors, const stri
         __builtin_unreachable();
     for (; t->double_step && x + 1 < x_end; x += 2)
         step_tile(t, n_rows, n_vectors, 2, s, x, &values, &weights, results);
-    for (; x < x_end; x++)
+    for (; !t->turned && x < x_end; x++)
         step_tile(t, n_rows, n_vectors, 1, s, x, &values, &weights, results);
+    for (size_t i = 0; t->turned && i < s->n_features; i++, x += s->feature_stride) {
+        values = s->values + i * s->next_offset;
+        step_tile(t, n_rows, n_vectors, 1, s, x, &values, &weights, results);
+    }
 
     const size_t last_count = s->n_units - (n_vectors - 1) * LANES;
     if (__builtin_expect(!s->merges && last_count == LANES, 1))
@@ -183,12 +188,13 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job)
         const bool lone = unit >= packed->first_lone_unit;
         n_units = lone ? 1 : ftf_min(PANEL_UNITS, packed->first_lone_unit - unit);
         const size_t width = lone ? 1 : padded(n_units);
-        const real *values = starts + packed_offset(packed, unit);
+        const real *values = starts + (t->turned ? unit : packed_offset(packed, unit));
+        const ptrdiff_t row_stride = job->x->row_stride / (ptrdiff_t)sizeof(real);
         for (size_t block = 0; block < job->n_features; block += FTF_FEATURE_BLOCK) {
             size_t feature = job->first_feature + block;
             strip s = {
-                .x = (const real *)job->x->data + block,
-                .values = values + feature * width * t->n_planes,
+                .x = (const real *)job->x->data + (ptrdiff_t)block * (t->turned ? row_stride : 1),
+                .values = values + feature * (t->turned ? job->next_offset : width * t->n_planes),
                 .weights = t->weighted ? (const real *)job->weights + block : NULL,
                 .starts = block == 0 && job->start == FTF_FROM_STARTS ? starts + unit : NULL,
                 .merges = block > 0 || job->start == FTF_FROM_Y,
@@ -196,7 +202,8 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job)
                 .next_offset = job->next_offset,
                 .power = job->power,
                 .y = (real *)job->y->data + (unit - job->first_unit),
-                .x_stride = job->x->row_stride / (ptrdiff_t)sizeof(real),
+                .x_stride = t->turned ? 1 : row_stride,
+                .feature_stride = row_stride,
                 .y_stride = job->y->row_stride / (ptrdiff_t)sizeof(real),
                 .n_features = ftf_min(FTF_FEATURE_BLOCK, job->n_features - block),
                 .n_units = n_units,

@@ -23,6 +23,10 @@ static void backward(const ftf_stage *stage, const ftf_view *x, const ftf_view *
 {
     (void)totals;
     const size_t width = stage->n_inputs;
+    if (pass.omits_last_output) {
+        ftf_copy(stage->isa, dy, dx, pass.n_rows, width);
+        return;
+    }
     const ftf_view values = ftf_take_scratch(&pass, width, dy->dtype);
     ftf_copy(stage->isa, x, &values, pass.n_rows, width);
     ftf_output_backward(&((const activation *)stage)->output, dy, &values, pass.n_rows, width);

@@ -5,7 +5,8 @@
 typedef struct {
     ftf_stage stage;
     size_t buffer_sizes[2]; /* per row; a sequence's results alternate between two buffers */
-    size_t widest;          /* of the results inside a sequence */
+    size_t front_per_row;   /* a container's own buffers, before what its children keep */
+    size_t first_typed, first_trained; /* among the children; n_children if there is none */
     size_t n_children;
     ftf_stage *children[];
 } container;
@@ -44,16 +45,32 @@ static void forward_sequence(const ftf_stage *stage, const ftf_view *x, const ft
     }
 }
 
+/* What each child keeps follows what the one before it did. */
+static void run_branch(const ftf_stage *child, const ftf_view *x, const ftf_view *y, ftf_pass *pass,
+                       bool records)
+{
+    if (records) {
+        ftf_record(child, x, y, *pass);
+        pass->scratch += pass->n_rows * child->kept_per_row;
+    } else {
+        child->forward(child, x, y, *pass);
+    }
+}
+
+static void run_concat(const container *self, const ftf_view *x, const ftf_view *y, ftf_pass pass,
+                       bool records)
+{
+    for (size_t i = 0, column = 0; i < self->n_children; i++) {
+        const ftf_view part = y ? ftf_view_from(y, 0, column) : (ftf_view){0};
+        run_branch(self->children[i], x, y ? &part : NULL, &pass, records);
+        column += self->children[i]->n_outputs;
+    }
+}
+
 static void forward_concat(const ftf_stage *stage, const ftf_view *x, const ftf_view *y,
                            ftf_pass pass)
 {
-    const container *self = (const container *)stage;
-    for (size_t i = 0, column = 0; i < self->n_children; i++) {
-        const ftf_stage *child = self->children[i];
-        const ftf_view part = ftf_view_from(y, 0, column);
-        child->forward(child, x, &part, pass);
-        column += child->n_outputs;
-    }
+    run_concat((const container *)stage, x, y, pass, false);
 }
 
 static void add_rows(const ftf_stage *stage, const ftf_view *total, const ftf_view *part,
@@ -68,18 +85,26 @@ static void add_rows(const ftf_stage *stage, const ftf_view *total, const ftf_vi
                                                n_columns);
 }
 
-static void forward_sum(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass)
+static void run_sum(const container *self, const ftf_view *x, const ftf_view *y, ftf_pass pass,
+                    bool records)
 {
-    const container *self = (const container *)stage;
+    const ftf_stage *stage = &self->stage;
     const ftf_dtype dtype = ftf_stage_result_dtype(stage, x->dtype);
-    const ftf_view total = ftf_take_scratch(&pass, stage->n_outputs, dtype);
-    const ftf_view part = ftf_take_scratch(&pass, stage->n_outputs, dtype);
+    ftf_pass front = pass;
+    const ftf_view total = ftf_take_scratch(&front, stage->n_outputs, dtype);
+    const ftf_view part = ftf_take_scratch(&front, stage->n_outputs, dtype);
+    pass.scratch += pass.n_rows * self->front_per_row;
     for (size_t i = 0; i < self->n_children; i++) {
-        self->children[i]->forward(self->children[i], x, i ? &part : &total, pass);
+        run_branch(self->children[i], x, i ? &part : &total, &pass, records);
         if (i)
             add_rows(stage, &total, &part, pass.n_rows, stage->n_outputs);
     }
     ftf_copy(stage->isa, &total, y, pass.n_rows, stage->n_outputs);
+}
+
+static void forward_sum(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass)
+{
+    run_sum((const container *)stage, x, y, pass, false);
 }
 
 /* ---- Backward ---- */
@@ -106,37 +131,67 @@ static ftf_status collect(const ftf_stage *stage, char *totals, void *const *gra
     return FTF_OK;
 }
 
-/* Each child's input follows the last in scratch memory, so walking back finds them again. */
+/* What the children keep is a stack: each may use the room of those after it, which have not yet
+ * gone forward, or have already gone back. In a sequence, a child's result comes before it. */
+static size_t result_size(const ftf_stage *child)
+{
+    return ftf_scratch_size(child->n_outputs, FTF_FLOAT64);
+}
+
+static ftf_view result_at(const container *self, size_t index, char *start, ftf_dtype input)
+{
+    return ftf_dense_view(start, index >= self->first_typed ? self->stage.dtype : input,
+                          self->children[index]->n_outputs);
+}
+
+static void record_sequence(const ftf_stage *stage, const ftf_view *x, const ftf_view *y,
+                            ftf_pass pass)
+{
+    const container *self = (const container *)stage;
+    const bool omits_last_output = pass.omits_last_output;
+    pass.scratch += pass.n_rows * self->front_per_row;
+    ftf_view input = *x;
+    for (size_t i = 0; i < self->n_children; i++) {
+        const bool ends = i + 1 == self->n_children;
+        const ftf_view result = result_at(self, i, pass.scratch, x->dtype);
+        pass.scratch += pass.n_rows * result_size(self->children[i]);
+        pass.omits_last_output = ends && omits_last_output;
+        run_branch(self->children[i], &input, ends ? y : &result, &pass, true);
+        input = result;
+    }
+}
+
 static void backward_sequence(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
                               const ftf_view *dx, char *totals, ftf_pass pass)
 {
     const container *self = (const container *)stage;
-    const ftf_view turns[2] = {ftf_take_scratch(&pass, self->widest, dy->dtype),
-                               ftf_take_scratch(&pass, self->widest, dy->dtype)};
-    size_t first_typed = self->n_children; /* inputs up to this child's have the dtype of x */
-    ftf_view input = *x;
-    for (size_t i = 0; i + 1 < self->n_children; i++) {
-        const ftf_stage *child = self->children[i];
-        first_typed = child->has_dtype ? ftf_min(first_typed, i) : first_typed;
-        const ftf_view result =
-            ftf_take_scratch(&pass, child->n_outputs, ftf_stage_result_dtype(child, input.dtype));
-        child->forward(child, &input, &result, pass);
-        input = result;
-    }
-
+    char *const turns[2] = {pass.scratch, pass.scratch + pass.n_rows * self->front_per_row / 2};
+    char *end = pass.scratch + pass.n_rows * stage->kept_per_row;
     totals += stage->totals_bytes;
     ftf_view above = *dy;
-    for (size_t i = self->n_children; i-- > 0;) {
-        const ftf_stage *child = self->children[i];
-        const ftf_dtype dtype = i > first_typed ? stage->dtype : x->dtype;
-        char *start =
-            pass.scratch - (i ? ftf_scratch_size(pass.n_rows * child->n_inputs, dtype) : 0);
-        input = i ? ftf_dense_view(start, dtype, child->n_inputs) : *x;
-        const ftf_view below =
-            i ? ftf_dense_view(turns[i % 2].data, dy->dtype, child->n_inputs) : *dx;
-        child->backward(child, &input, &above, &below, totals -= child->totals_bytes, pass);
-        pass.scratch = start;
+    for (size_t i = self->n_children, last = dx ? 0 : self->first_trained; i-- > last;) {
+        const ftf_stage *child = self->children[i], *before = self->children[i ? i - 1 : 0];
+        pass.scratch = end - pass.n_rows * child->kept_per_row;
+        end = pass.scratch - pass.n_rows * result_size(child);
+        const size_t step = pass.n_rows * (before->kept_per_row + result_size(before));
+        const ftf_view input = i ? result_at(self, i - 1, end - step, x->dtype) : *x;
+        const ftf_view below = ftf_dense_view(turns[i % 2], dy->dtype, child->n_inputs);
+        child->backward(child, &input, &above, i > last ? &below : dx,
+                        totals -= child->totals_bytes, pass);
+        pass.omits_last_output = false;
         above = below;
+    }
+}
+
+static void record_branches(const ftf_stage *stage, const ftf_view *x, const ftf_view *y,
+                            ftf_pass pass)
+{
+    const container *self = (const container *)stage;
+    if (y && stage->forward == forward_sum) {
+        run_sum(self, x, y, pass, true);
+    } else {
+        pass.scratch += pass.n_rows * self->front_per_row;
+        run_concat(self, x, y, pass, true);
     }
 }
 
@@ -144,15 +199,20 @@ static void backward_branches(const ftf_stage *stage, const ftf_view *x, const f
                               const ftf_view *dx, char *totals, ftf_pass pass)
 {
     const container *self = (const container *)stage;
-    const ftf_view share = ftf_take_scratch(&pass, stage->n_inputs, dx->dtype);
-    for (size_t i = 0, column = 0; i < self->n_children; i++) {
+    const ftf_view share = ftf_dense_view(pass.scratch, dy->dtype, stage->n_inputs);
+    pass.scratch += pass.n_rows * stage->kept_per_row;
+    totals += stage->totals_bytes;
+    for (size_t i = self->n_children, end = stage->n_outputs; i-- > 0;) {
         const ftf_stage *child = self->children[i];
-        const ftf_view part = ftf_view_from(dy, 0, column);
-        child->backward(child, x, &part, i ? &share : dx, totals, pass);
-        if (i)
+        const bool adds = dx && i + 1 < self->n_children;
+        const ftf_view part = ftf_view_from(dy, 0, end - child->n_outputs);
+        pass.scratch -= pass.n_rows * child->kept_per_row;
+        totals -= child->totals_bytes;
+        if (dx || child->n_trained)
+            child->backward(child, x, &part, adds ? &share : dx, totals, pass);
+        if (adds)
             add_rows(stage, dx, &share, pass.n_rows, stage->n_inputs);
-        column += stage->forward == forward_concat ? child->n_outputs : 0;
-        totals += child->totals_bytes;
+        end -= stage->forward == forward_concat ? child->n_outputs : 0;
     }
 }
 
@@ -178,11 +238,11 @@ static ftf_status build_sequence(container *self, ftf_error *error)
         if (index < self->n_children)
             self->buffer_sizes[turn] = ftf_max(self->buffer_sizes[turn], size);
     }
-    for (size_t i = 1; i < self->n_children; i++) {
-        self->widest = ftf_max(self->widest, children[i]->n_inputs);
-        stage->backward_scratch_per_row += ftf_scratch_size(children[i]->n_inputs, FTF_FLOAT64);
+    for (size_t i = 0; i < self->n_children; i++) {
+        self->front_per_row = ftf_max(self->front_per_row, 2 * result_size(children[i]));
+        stage->kept_per_row += result_size(children[i]);
     }
-    stage->backward_scratch_per_row += 2 * ftf_scratch_size(self->widest, FTF_FLOAT64);
+    stage->record = record_sequence;
     stage->backward = backward_sequence;
     stage->forward = forward_sequence;
     stage->n_outputs = children[self->n_children - 1]->n_outputs;
@@ -200,7 +260,8 @@ static ftf_status build_branches(container *self, ftf_error *error)
                               child->n_inputs, stage->n_inputs);
         stage->scratch_per_row = ftf_max(stage->scratch_per_row, child->scratch_per_row);
     }
-    stage->backward_scratch_per_row += ftf_scratch_size(stage->n_inputs, FTF_FLOAT64);
+    self->front_per_row = ftf_scratch_size(stage->n_inputs, FTF_FLOAT64);
+    stage->record = record_branches;
     stage->backward = backward_branches;
     return FTF_OK;
 }
@@ -225,7 +286,8 @@ static ftf_status build_sum(container *self, ftf_error *error)
             return FTF_REFUSE(error, "stage %zu gives %zu outputs, but stage 0 gives %zu", i,
                               self->children[i]->n_outputs, stage->n_outputs);
     FTF_TRY(build_branches(self, error));
-    stage->scratch_per_row += 2 * ftf_scratch_size(stage->n_outputs, FTF_FLOAT64);
+    self->front_per_row = ftf_max(self->front_per_row, 2 * result_size(stage));
+    stage->scratch_per_row += self->front_per_row;
     stage->forward = forward_sum;
     return FTF_OK;
 }
@@ -248,9 +310,11 @@ static ftf_status adopt_children(container *self, ftf_stage *const *children, si
             stage->without_gradient = child->without_gradient;
         stage->n_trained += child->n_trained;
         stage->totals_bytes += child->totals_bytes;
+        stage->kept_per_row += child->kept_per_row;
         stage->backward_scratch_per_row =
-            ftf_max(stage->backward_scratch_per_row,
-                    ftf_max(child->backward_scratch_per_row, child->scratch_per_row));
+            ftf_max(stage->backward_scratch_per_row, ftf_backward_scratch(child));
+        self->first_typed += !stage->has_dtype;
+        self->first_trained += !stage->n_trained;
         stage->weight_bytes += child->weight_bytes;
         stage->nanoseconds_per_row += child->nanoseconds_per_row;
     }
@@ -270,7 +334,11 @@ static ftf_status create(ftf_status (*build)(container *, ftf_error *), ftf_stag
     if (!self)
         return FTF_OUT_OF_MEMORY;
     ftf_status status = adopt_children(self, children, n_children, error);
-    return ftf_stage_finish(&self->stage, status == FTF_OK ? build(self, error) : status, result);
+    if (status == FTF_OK)
+        status = build(self, error);
+    self->stage.kept_per_row += self->front_per_row;
+    self->stage.backward_scratch_per_row += self->stage.kept_per_row;
+    return ftf_stage_finish(&self->stage, status, result);
 }
 
 ftf_status ftf_sequence_create(ftf_stage *const *children, size_t n_children, ftf_stage **sequence,

@@ -19,6 +19,7 @@
 /* Options are copies that live as long as the stage, with every number a float64. */
 typedef struct {
     const char *kind;
+    const ftf_layer_kind *layer;
     ftf_arrays texts, numbers;
     ftf_stage *const *children;
     size_t n_children;
@@ -91,8 +92,7 @@ static ftf_status create_layer(const request *r, ftf_stage **stage)
     if (ftf_array_named(r->texts, "metric"))
         FTF_TRY(read_text(r, "metric", &options.metric));
     FTF_TRY(read_choice(r, "missing", "propagate", "marginalize", &options.marginalizes));
-    const ftf_array *leading =
-        ftf_array_named(r->numbers, ftf_layer_kind_named(r->kind)->arrays[0].name);
+    const ftf_array *leading = ftf_array_named(r->numbers, r->layer->arrays[0].name);
     bool is_wide = !leading || leading->dtype == FTF_FLOAT64;
     if (ftf_array_named(r->texts, "dtype"))
         FTF_TRY(read_choice(r, "dtype", "float32", "float64", &is_wide));
@@ -251,17 +251,27 @@ static const stage_kind KINDS[] = {
 };
 /* clang-format on */
 
-static ftf_status find_kind(const char *name, stage_kind *kind, ftf_error *error)
+static const stage_kind ANY_LAYER = {NULL, create_layer, "dtype metric missing",
+                                     NULL, "dtype",      false};
+
+typedef struct {
+    stage_kind row;
+    const ftf_layer_kind *layer; /* NULL for the other stages */
+} found_kind;
+
+static ftf_status find_kind(const char *name, found_kind *kind, ftf_error *error)
 {
+    *kind = (found_kind){ANY_LAYER, NULL};
     for (size_t i = 0; i < sizeof KINDS / sizeof *KINDS; i++) {
-        if (strcmp((*kind = KINDS[i]).name, name) == 0)
+        if (strcmp(KINDS[i].name, name) == 0) {
+            kind->row = KINDS[i];
             return FTF_OK;
+        }
     }
-    const ftf_layer_kind *layer = ftf_layer_kind_named(name);
-    if (!layer)
+    if (!(kind->layer = ftf_layer_kind_named(name)))
         return FTF_REFUSE(error, "fasttf " FTF_VERSION " has no stage or layer named '%.40s'",
                           name);
-    *kind = (stage_kind){layer->name, create_layer, "dtype metric missing", NULL, "dtype", false};
+    kind->row.name = kind->layer->name;
     return FTF_OK;
 }
 
@@ -275,13 +285,13 @@ static bool lists(const char *names, const char *name)
     return false;
 }
 
-static bool is_option(const stage_kind *kind, const ftf_array *array)
+static bool is_option(const found_kind *kind, const ftf_array *array)
 {
-    const ftf_layer_kind *layer = ftf_layer_kind_named(kind->name);
+    const ftf_layer_kind *layer = kind->layer;
     for (size_t i = 0; layer && layer->arrays[i].name; i++)
         if (strcmp(layer->arrays[i].name, array->name) == 0)
             return false;
-    return !lists(kind->parameters, array->name);
+    return !lists(kind->row.parameters, array->name);
 }
 
 static ftf_status check_request(const stage_kind *kind, ftf_arrays arrays, size_t n_children,
@@ -335,7 +345,7 @@ static ftf_array copy_option(ftf_arena *arena, const ftf_array *given)
 }
 
 /* Room for the children, then copies of the options. `all` gets every array, copied or not. */
-static ftf_arrays lay_out(ftf_arena *arena, const stage_kind *kind, ftf_arrays arrays,
+static ftf_arrays lay_out(ftf_arena *arena, const found_kind *kind, ftf_arrays arrays,
                           size_t n_children, ftf_array *all)
 {
     ftf_arena_take(arena, n_children * sizeof(ftf_stage *), 1);
@@ -367,9 +377,9 @@ static ftf_status create_from_copies(const stage_kind *kind, ftf_arrays all, req
 ftf_status ftf_stage_create(const char *name, ftf_arrays arrays, ftf_stage *const *children,
                             size_t n_children, ftf_stage **result, ftf_error *error)
 {
-    stage_kind kind;
+    found_kind kind;
     FTF_TRY(find_kind(name, &kind, error));
-    FTF_TRY(check_request(&kind, arrays, n_children, error));
+    FTF_TRY(check_request(&kind.row, arrays, n_children, error));
     size_t depth = 0, n_stages = 1;
     for (size_t i = 0; i < n_children; i++) {
         depth = ftf_max(depth, children[i]->depth + 1);
@@ -384,14 +394,16 @@ ftf_status ftf_stage_create(const char *name, ftf_arrays arrays, ftf_stage *cons
     if (!arena.memory)
         return FTF_OUT_OF_MEMORY;
     const ftf_arrays options = lay_out(&arena, &kind, arrays, n_children, all);
-    const request r = {kind.name, .children = children, .n_children = n_children, .error = error};
-    const ftf_status status = create_from_copies(&kind, (ftf_arrays){all, arrays.count}, r, result);
+    const request r = {kind.row.name, kind.layer, .children = children, .n_children = n_children,
+                       .error = error};
+    const ftf_status status =
+        create_from_copies(&kind.row, (ftf_arrays){all, arrays.count}, r, result);
     if (status != FTF_OK) {
         free(arena.memory);
         return status;
     }
     ftf_stage *stage = *result;
-    stage->kind = kind.name;
+    stage->kind = kind.row.name;
     stage->options = options;
     stage->depth = depth;
     stage->n_stages = n_stages;

@@ -27,7 +27,11 @@ struct ftf_stage {
     /* x and y have plain rows and do not overlap. x has either dtype; so has y, unless the stage
      * has a dtype of its own. */
     void (*forward)(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass);
-    /* Writes dx, and adds to `totals`. dy and dx have plain rows of the whole tree's dtype. */
+    /* A forward pass that leaves kept_per_row bytes a row at the start of the scratch memory. y is
+     * NULL if it is not wanted. The function is NULL if the stage keeps nothing; see ftf_record. */
+    void (*record)(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass);
+    /* Follows `record`, with the same x and pass. Writes dx, and adds to `totals`. dy and dx have
+     * plain rows of the whole tree's dtype. dx may be NULL if there is something to train. */
     void (*backward)(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
                      const ftf_view *dx, char *totals, ftf_pass pass);
     /* These two are NULL where there is nothing to train. The first makes what only backward needs,
@@ -53,7 +57,8 @@ struct ftf_stage {
 
     /* For the whole subtree. */
     size_t depth, n_stages, scratch_per_row, weight_bytes;
-    size_t n_trained, totals_bytes, backward_scratch_per_row;
+    size_t n_trained, totals_bytes, kept_per_row,
+        backward_scratch_per_row; /* which counts what is kept */
     double nanoseconds_per_row;
     bool marginalizes;            /* some stage takes NaN as a missing feature */
     const char *without_gradient; /* the kind of some stage that cannot go backward */
@@ -76,6 +81,19 @@ ftf_status ftf_stage_finish(ftf_stage *stage, ftf_status status, ftf_stage **res
 static inline ftf_dtype ftf_stage_result_dtype(const ftf_stage *stage, ftf_dtype input)
 {
     return stage->has_dtype ? stage->dtype : input;
+}
+
+static inline void ftf_record(const ftf_stage *stage, const ftf_view *x, const ftf_view *y,
+                              ftf_pass pass)
+{
+    if (stage->record || y)
+        (stage->record ? stage->record : stage->forward)(stage, x, y, pass);
+}
+
+/* For each row, to go either way. */
+static inline size_t ftf_backward_scratch(const ftf_stage *stage)
+{
+    return ftf_max(stage->backward_scratch_per_row, stage->scratch_per_row);
 }
 
 /* A rough time, to size tasks and choose the number of threads. A few rows wait on the weights. */

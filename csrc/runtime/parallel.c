@@ -19,7 +19,7 @@ typedef struct {
     atomic_int status, next_thread;
 } shared_job;
 
-static double seconds_now(void)
+double ftf_seconds_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -29,10 +29,10 @@ static double seconds_now(void)
 bool ftf_is_cancelled(ftf_cancel_hook cancel)
 {
     static _Thread_local double last_check;
-    if (!cancel || seconds_now() - last_check < SECONDS_BETWEEN_CANCEL_CHECKS)
+    if (!cancel || ftf_seconds_now() - last_check < SECONDS_BETWEEN_CANCEL_CHECKS)
         return false;
     bool cancelled = cancel();
-    last_check = seconds_now();
+    last_check = ftf_seconds_now();
     return cancelled;
 }
 

@@ -9,6 +9,9 @@
  * Returning true stops the call. May be NULL. */
 typedef bool (*ftf_cancel_hook)(void);
 
+/* On a clock that never goes back. */
+double ftf_seconds_now(void);
+
 /* Asks the hook, if it is due. For work that is cut into many short jobs. */
 bool ftf_is_cancelled(ftf_cancel_hook cancel);
 

@@ -14,7 +14,8 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNUSED __attribute__((unused))
-#ifdef FTF_KEEP_LOOPS /* with a sanitizer's checks in every copy, a file takes minutes to compile */
+#ifdef FTF_KEEP_LOOPS /* with a sanitizer's checks in every copy, a file takes minutes to compile  \
+                       */
 #define UNROLLED
 #else
 #define UNROLLED _Pragma("GCC unroll 32")

@@ -1,5 +1,5 @@
 # The C declarations that the binding uses; the headers document them.
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
 cdef extern from "runtime/error.h" nogil:
@@ -266,3 +266,61 @@ cdef extern from "model/distance/columns.h" nogil:
     ftf_status ftf_total_columns(const ftf_view *rows, size_t n_rows, size_t n_columns,
                                  const double *center, bint squares, double *totals,
                                  ftf_cancel_hook cancel, ftf_error *error)
+
+
+cdef extern from "training/epoch.h" nogil:
+    const size_t FTF_NOISE_RUNS
+    ctypedef enum ftf_loss:
+        FTF_SQUARED
+        FTF_LOGISTIC_ENTROPY
+        FTF_SOFTMAX_ENTROPY
+        FTF_VALUE_UNIT_LOSS
+    ctypedef struct ftf_array_rule:
+        double rate, decay
+    ctypedef struct ftf_segment:
+        size_t size
+        double least, most
+        ftf_array_rule rule
+    ctypedef struct ftf_parameter_map:
+        const ftf_stage *root
+        ftf_segment *segments
+        size_t size
+    void ftf_parameters_read(const ftf_parameter_map *map, void *vector)
+    ftf_status ftf_parameters_apply(const ftf_parameter_map *map, const void *vector,
+                                    ftf_stage **stage, ftf_error *error)
+
+    ctypedef struct ftf_examples:
+        size_t n_rows
+        const void *x
+        const void *targets
+        const int32_t *labels
+        const void *weights
+    ctypedef struct ftf_batch:
+        const ftf_examples *examples
+        size_t n_rows
+    ctypedef struct ftf_sweep:
+        ftf_cancel_hook cancel
+    ctypedef struct ftf_objective:
+        ftf_parameter_map map
+        ftf_loss loss
+        bint omits_last_output
+        char *gradients
+        ftf_sweep sweep
+    ftf_status ftf_objective_prepare(ftf_objective *objective, const ftf_stage *root,
+                                     const ftf_array_rule *rules, ftf_error *error)
+    void ftf_objective_release(ftf_objective *objective)
+    ftf_status ftf_objective_evaluate(ftf_objective *objective, const void *parameters,
+                                      const ftf_batch *batch, bint with_gradients, double *loss,
+                                      ftf_error *error)
+
+    ctypedef struct ftf_descent:
+        void *parameters
+        void *means
+        void *squares
+        double momentum
+        size_t batch_size
+        const void *noise
+        uint64_t seed
+    ftf_status ftf_run_epoch(ftf_objective *objective, ftf_descent *descent,
+                             const ftf_examples *examples, const double *rate_factors, double *loss,
+                             ftf_error *error)

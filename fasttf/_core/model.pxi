@@ -7,8 +7,9 @@ cdef enum:
 cdef dict NOT_OFFERED = {
     FTF_LABELS: "labels need a network with classes",
     FTF_SCORES: "decision_function needs a network with classes",
-    FTF_PROBABILITIES: "predict_proba needs classes, and a head for it or softmax, one logistic unit "
-                       "or multilabel logistic units as the last layer",
+    FTF_PROBABILITIES: "this network has no probabilities: predict_proba needs classes, and a source "
+                       "that gave them or softmax, one logistic unit or multilabel logistic units as "
+                       "the last layer",
 }
 
 

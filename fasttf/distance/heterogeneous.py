@@ -9,8 +9,8 @@ import numpy as np
 
 from fasttf._core import engine
 from fasttf._inputs import FLOAT64, MISSING, Array, check_parameter_names, factorize, is_pandas
+from fasttf._table import Table
 from fasttf.distance._columns import Binned, Categorical, Classes, Compared, Continuous
-from fasttf.distance._table import Table
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "heom": {},
@@ -20,6 +20,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "dvdm": {"n_bins": None},
     "ivdm": {"n_bins": None},
 }
+MIXED_METRICS = tuple(_OPTIONS)
 _MAX_CLASSES, _MAX_BINS = 1000, 10_000
 _EXACT_IN_FLOAT32 = 1 << 24
 

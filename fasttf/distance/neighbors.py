@@ -76,7 +76,8 @@ class Index:
 
     def _packed_as(self, dtype: np.dtype[Any]) -> engine.Stored:
         if dtype not in self._packed:
-            self._packed[dtype] = engine.Stored(self._geometry.metric(dtype), self._rows, None)
+            rows = np.asarray(self._rows)  # a pickle may come back as a memory map
+            self._packed[dtype] = engine.Stored(self._geometry.metric(dtype), rows, None)
         return self._packed[dtype]
 
     def __len__(self) -> int:

@@ -41,15 +41,15 @@ class Expansion:
         w = np.zeros((len(self.weights), self.centers.shape[1]))
         return [Layer.from_params("linear", self.dtype, w=w, bias=bias)]
 
-    def radial(self, name: str, lengths: Any = None, **options: Any) -> list[Stage]:
-        """A distance layer, on columns that are divided by `lengths`."""
+    def radial(self, name: str, factor: Any = None, **options: Any) -> list[Stage]:
+        """A distance layer, on columns that are first multiplied by `factor`."""
         if not len(self.centers):
             return self.constant()
         centers, scaling = self.centers, []
         # Centred first, so that float32 spends its digits on the differences.
         origin = centers.mean(axis=0) * (self.dtype == FLOAT32)
-        if lengths is not None or self.dtype == FLOAT32:
-            factor = 1 / np.asarray(1.0 if lengths is None else lengths)
+        if factor is not None or self.dtype == FLOAT32:
+            factor = 1.0 if factor is None else factor
             centers, scaling = (centers - origin) * factor, [Scale(origin, factor)]
         layer = Layer.from_params(name, self.dtype, t=centers, **options)
         return [*scaling, layer, self._linear(self.weights)]

@@ -56,7 +56,9 @@ class _Maker:
     def for_categories(self, stage: OneHot) -> Probes:
         probes = self.normal(stage.n_inputs)
         for column, known in enumerate(stage.categories):
-            probes.rows[:, column] = self.rng.choice(known, N_PROBES)
+            probes.rows[:, column] = np.nan_to_num(
+                self.rng.choice(known, N_PROBES), nan=np.nan, posinf=0
+            )
             # A single one may only mark missing values, which other branches then say more about.
             probes.claims[column] = CATEGORIES if len(known) > 1 else FREE
         return probes
@@ -92,8 +94,9 @@ class _Maker:
             rows = (wanted.rows - shift) / np.where(factor != 0, factor, np.inf) + center
             return Probes(rows, np.maximum(wanted.claims, NUMBERS))
         if isinstance(stage, Impute):
-            gaps = self.rng.random(wanted.rows.shape) < 0.1
-            rows = np.where(gaps, stage.params["missing"], wanted.rows)
+            marks = stage.params["missing"]
+            gaps = (self.rng.random(wanted.rows.shape) < 0.1) & ~np.isinf(marks)
+            rows = np.where(gaps, marks, wanted.rows)
             return Probes(rows, np.maximum(wanted.claims, NUMBERS))
         return self.normal(stage.n_inputs)
 
@@ -108,15 +111,20 @@ def make_probes(network: Network, typical_inputs: Mapping[Stage, Array]) -> Arra
     return maker.for_stage(network, maker.normal(network.n_outputs)).rows
 
 
-def nudged(network: Network, rows: Array) -> Array:
-    """The rows moved by a few units in the last place, but for categories and marks of gaps."""
-    exact = [
+def exact_values(network: Network) -> Array:
+    """The categories and the marks of gaps."""
+    lists = [
         np.concatenate(stage.categories) if isinstance(stage, OneHot) else stage.params["missing"]
         for stage in network._walk()
         if isinstance(stage, (OneHot, Impute))
     ]
+    return np.concatenate([[], *lists])
+
+
+def nudged(network: Network, rows: Array) -> Array:
+    """The rows moved by a few units in the last place, but for their exact values."""
     steps = np.random.default_rng(0).choice([-2, -1, 1, 2], rows.shape) * np.finfo(rows.dtype).eps
     moved = (rows * (1 + steps)).astype(rows.dtype)
-    stays = np.isin(rows, np.concatenate([[], *exact]).astype(rows.dtype))
+    stays = np.isin(rows, exact_values(network).astype(rows.dtype))
     stays[:, list(network._schema.codes)] = True
     return np.where(stays, rows, moved)

@@ -16,23 +16,17 @@ from fasttf.scale import Scale
 from fasttf.stage import Stage
 from fasttf.transforms import FunctionalLink
 
-
-def _as_layer(kernel: str, epsilon: float) -> tuple[str, float, dict[str, float]]:
-    """The layer, the factor by which SciPy's kernel is larger, and the layer's options."""
-    b = 1 / epsilon
-    kernels: dict[str, tuple[str, float, dict[str, float]]] = {
-        "linear": ("radial", -1, {"b": b}),
-        "thin_plate_spline": ("thin_plate", 1, {"b": epsilon}),
-        "cubic": ("radial_power", 1, {"b": b, "p": 3}),
-        "quintic": ("radial_power", -1, {"b": b, "p": 5}),
-        "multiquadric": ("multiquadric", -epsilon, {"b": b}),
-        "inverse_multiquadric": ("inverse_multiquadric", b, {"b": b}),
-        "inverse_quadratic": ("g3", 1, {"b": b}),
-        "gaussian": ("gaussian", 1, {"b": b}),
-    }
-    if kernel not in kernels:
-        raise TypeError(f"cannot convert RBFInterpolator with the kernel {kernel!r}")
-    return kernels[kernel]
+# The layer with b = 1, the sign of SciPy's kernel, and the layer's options.
+_KERNELS: dict[str, tuple[str, int, dict[str, float]]] = {
+    "linear": ("radial", -1, {}),
+    "thin_plate_spline": ("thin_plate", 1, {}),
+    "cubic": ("radial_power", 1, {"p": 3}),
+    "quintic": ("radial_power", -1, {"p": 5}),
+    "multiquadric": ("multiquadric", -1, {}),
+    "inverse_multiquadric": ("inverse_multiquadric", 1, {}),
+    "inverse_quadratic": ("g3", 1, {}),
+    "gaussian": ("gaussian", 1, {}),
+}
 
 
 def _tail(model: Any, coefficients: Array, degree: int, dtype: Precision) -> list[Stage]:
@@ -60,12 +54,16 @@ def translate(model: Any, dtype: Precision | None) -> Translation:
             "cannot convert RBFInterpolator with neighbors: it fits anew for each row. "
             "Fit it with neighbors=None"
         )
+    if model.kernel not in _KERNELS:
+        raise TypeError(f"cannot convert RBFInterpolator with the kernel {model.kernel!r}")
     dtype = dtype or FLOAT64
     weights, tail = np.split(np.asarray(model._coeffs), [len(model.y)])
     degrees = np.asarray(model.powers).sum(axis=1)
-    name, factor, options = _as_layer(model.kernel, abs(model.epsilon))
+    name, sign, options = _KERNELS[model.kernel]
+    # On the coordinates, not the widths, since the weights were fitted to just that rounding.
+    factor = None if model.epsilon == 1 else model.epsilon
     centers, constant = np.asarray(model.y), tail[degrees == 0].sum(axis=0)
-    terms = [Expansion(centers, factor * weights.T, constant, dtype).radial(name, **options)]
+    terms = [Expansion(centers, sign * weights.T, constant, dtype).radial(name, factor, **options)]
     if degrees.any():
         terms.append(_tail(model, tail, int(degrees.max()), dtype))
     is_complex = np.dtype(model.d_dtype).kind == "c"

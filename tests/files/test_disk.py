@@ -50,6 +50,15 @@ def test_a_private_file_stays_private_and_a_link_stays_a_link(tmp_path):
     assert (target.read_bytes(), target.stat().st_mode & 0o777) == (saved(SMALL), 0o600)
 
 
+def test_a_link_may_lead_to_a_file_that_is_not_there_yet(tmp_path):
+    (tmp_path / "latest.ftf").symlink_to("model.ftf")
+    (tmp_path / "loop.ftf").symlink_to("loop.ftf")
+    SMALL.save(tmp_path / "latest.ftf")
+    assert (tmp_path / "model.ftf").read_bytes() == saved(SMALL)
+    with pytest.raises(OSError, match="symbolic links"):
+        SMALL.save(tmp_path / "loop.ftf")
+
+
 def test_a_failed_save_leaves_the_old_file_alone(tmp_path):
     SMALL.save(tmp_path / "model.ftf")
     code = """

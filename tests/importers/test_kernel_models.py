@@ -150,3 +150,18 @@ def test_memory_does_not_grow_with_rows_times_centres(isa):
         net, X = fasttf.convert(model), np.random.rand(10_000, 2)
     """
     assert megabytes_grown(setup, "net.predict(X)") < 10
+
+
+def test_an_interpolant_far_from_the_origin_keeps_the_sources_digits(rng):
+    x = rng.random((100, 2)) * 1000 + 5e5
+    values = np.sin(x[:, 0] / 300) + 0.01 * rng.normal(size=100)
+    model = RBFInterpolator(x, values, kernel="gaussian", epsilon=0.003)
+    assert_interpolates_alike(model, x, tolerance=abs(model._coeffs).sum() * np.finfo(float).eps)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_sources_that_round_more_than_the_network_are_not_refused():
+    x = np.linspace(0, 10, 20)[:, None]
+    model = GaussianProcessRegressor(1 * k.RationalQuadratic(), normalize_y=True)
+    assert_parity(model.fit(x, np.sin(x[:, 0])), x + 0.1, 1e-6)
+    assert fasttf.convert(KMeans(150, random_state=0).fit(X), X=X).n_outputs == 150

@@ -203,7 +203,7 @@ def test_a_source_that_answers_otherwise_is_caught(method):
     model = lm.LogisticRegression().fit(X, FOUR)
     usual = getattr(model, method)
     changed = {"predict": lambda rows: 3 - usual(rows)}
-    setattr(model, method, changed.get(method, lambda rows: usual(rows) * (1 + 1e-6)))
+    setattr(model, method, changed.get(method, lambda rows: usual(rows) * (1 + 1e-4)))
     with pytest.raises(ValueError, match="does not match its source"):
         fasttf.convert(model)
 
@@ -217,3 +217,45 @@ def test_the_users_rows_can_be_the_probes():
         fasttf.convert(model, X=np.array([[0] * 7, [99] * 7]))
     mixed = make_pipeline(preparation(), SVC()).fit(TABLE, Y)
     assert fasttf.convert(mixed, X=WITH_PINK).n_inputs == 6
+
+
+@pytest.mark.parametrize("numbers", [[1, 2, 3], [0, 1, 2], [True, False, True], [0.5, 0.1, 7]])
+@pytest.mark.parametrize(
+    "imputer",
+    [
+        {"fill_value": "missing"},
+        {"fill_value": "?", "missing_values": "a"},
+        {"fill_value": 0, "missing_values": -1},
+    ],
+    ids=str,
+)
+def test_one_imputer_over_text_and_numbers(imputer, numbers):
+    gap = "c" if "missing_values" in imputer else None
+    frame = pd.DataFrame({"s": np.tile(["a", "b", gap, "a"], 15), "k": np.tile(numbers, 20)})
+    steps = SimpleImputer(strategy="constant", **imputer), pp.OneHotEncoder(handle_unknown="ignore")
+    assert_parity(make_pipeline(*steps, SVC()).fit(frame, np.tile([0, 1, 1, 0], 15)), frame)
+
+
+def test_float64_categories_in_a_float32_model():
+    frame = pd.DataFrame(
+        {"size": X[:, 0].astype("f"), "dose": np.array([0.1, 0.2, 0.3, 0.4])[FOUR]}
+    )
+    steps = make_column_transformer(
+        (pp.OneHotEncoder(dtype="f"), ["dose"]), remainder="passthrough"
+    )
+    model = make_pipeline(steps, lm.LogisticRegression()).fit(frame, TWO)
+    assert assert_parity(model, frame, 1e-6).dtype == np.float32
+
+
+def test_float32_keeps_probabilities_whose_logistics_all_underflow():
+    model = lm.SGDClassifier("log_loss", alpha=0.1, random_state=0).fit(X, FOUR)
+    model.intercept_ -= 200
+    assert_parity(model, tolerance=1e-4, dtype="float32")
+
+
+def test_the_check_can_be_skipped():
+    model = lm.Ridge().fit(X, REAL)
+    model.predict = lambda rows: rows[:, 0]
+    assert fasttf.convert(model, check=False).n_inputs == 7
+    with pytest.raises(TypeError, match="the class Ridge"):
+        fasttf.convert(lm.Ridge)

@@ -69,8 +69,16 @@ INLINE vec window_denominator(vec z, const operands *with)
 
 INLINE shares window_shares_at(vec z, vec cotangent, const operands *with)
 {
-    edges at = edges_at(z, with->planes + SLOPE, with->planes + SLOPE);
-    shares part = of_edges(at, through_logarithm(at, cotangent), with);
+    /* As if z were not negative, so that the right edge is the near one. */
+    const real bound = EXPONENT_BIAS - 1;
+    const vec steepness = with->planes[STEEPNESS], tail = with->planes[TAIL];
+    const vec exponent = v_clamp(v_fma(v_abs(z), with->planes[SLOPE], -steepness), -bound, bound);
+    const vec near = v_exp2(exponent), scale = cotangent * v_splat(LN2);
+    const edges at = {v_fma(v_splat(2), steepness, exponent), -exponent};
+    shares part =
+        of_edges(at, (edges){scale * (tail / (near + tail)), scale * (near / (near + 1))}, with);
+    part.x = v_flip_sign(part.x, z);
+    part.gradients[0] = -part.x;
     part.gradients[1] = v_fma(cotangent, with->planes[GAP_SLOPE], part.gradients[1]);
     part.gradients[2] = v_fma(cotangent, with->planes[GAP_SLOPE], part.gradients[2]);
     return part;

@@ -63,7 +63,7 @@ typedef struct {
     ftf_view input, dx;
     char *totals;
     ftf_pass pass;
-    bool *gives_up;
+    bool *gives_up, wants_dx;
 } backward_pass;
 
 /* Two more products on the forward tile: dx = G @ w, and the gradient x.T @ G. */
@@ -72,20 +72,16 @@ static void product_backward(backward_pass b, const ftf_layer_sum *sum, const ft
     const ftf_layer *layer = b.layer;
     const size_t d = sum->packed.n_features, m = layer->stage.n_outputs, n_rows = b.pass.n_rows;
     const ftf_dtype dtype = layer->stage.dtype;
-    ftf_tile_kernel *tile = layer->kernels->tiles[FTF_TERM_product];
-    tile(&(ftf_tile_job){sum->for_backward, cotangents, &b.dx, n_rows, 0, m, 0, d,
-                         .start = FTF_FROM_Y});
-
-    const ftf_view columns =
-        ftf_dense_view(ftf_take_scratch(&b.pass, d, dtype).data, dtype, n_rows);
-    const ftf_view as_rows = ftf_transposed(columns), by_unit = ftf_transposed(*cotangents);
-    ftf_copy(layer->stage.isa, &b.input, &as_rows, n_rows, d);
-    ftf_packed packed = layer->kernels->plan(m, n_rows, 1, false);
-    packed.values = b.pass.scratch;
-    layer->kernels->pack(&packed, &by_unit, NULL);
+    ftf_tile_kernel *const *tiles = layer->kernels->tiles;
+    if (b.wants_dx)
+        tiles[FTF_TERM_product](&(ftf_tile_job){sum->for_backward, cotangents, &b.dx, n_rows, 0, m,
+                                                0, d, .start = FTF_FROM_Y});
+    const ftf_packed units = {m, n_rows, 1, m, .values = cotangents->data};
     const ftf_view total = ftf_dense_view(ftf_line(layer, b.totals, sum->gradient_lines[0]), dtype,
                                           layer->padded_units);
-    tile(&(ftf_tile_job){&packed, &columns, &total, d, 0, n_rows, 0, m, .start = FTF_FROM_Y});
+    tiles[FTF_TERM_turned_product](
+        &(ftf_tile_job){&units, &b.input, &total, d, 0, n_rows, 0, m, FTF_FROM_Y,
+                        .next_offset = (size_t)cotangents->row_stride / ftf_item_size(dtype)});
 }
 
 static void sum_backward(backward_pass b, const ftf_layer_sum *sum, const ftf_view *cotangents,
@@ -100,7 +96,7 @@ static void sum_backward(backward_pass b, const ftf_layer_sum *sum, const ftf_vi
     ftf_gradient_job job = {
         .packed = metric ? sum->for_backward : &sum->packed,
         .x = &b.input,
-        .dx = &b.dx,
+        .dx = b.wants_dx ? &b.dx : NULL,
         .cotangents = cotangents,
         .results = results,
         .n_rows = b.pass.n_rows,
@@ -135,7 +131,7 @@ static void sums_backward(backward_pass b, const ftf_view *cotangents, const ftf
                                       ftf_line(layer, b.totals, ftf_first_line(layer, "bias")));
     for (size_t i = 0; i < layer->n_sums; i++)
         sum_backward(b, &layer->sums[i], &cotangents[i], &results[i]);
-    if (layer->metric && metric->pulls_back)
+    if (layer->metric && metric->pulls_back && b.wants_dx)
         ftf_pull_back(layer->metric, &rows, &b.dx, b.pass.n_rows, (double *)b.pass.scratch);
 }
 
@@ -146,10 +142,30 @@ size_t ftf_layer_backward_scratch(const ftf_layer *layer)
     const ftf_stage *stage = &layer->stage;
     const size_t units = ftf_padded_size(stage->n_outputs, stage->dtype);
     const size_t features = ftf_scratch_size(ftf_sum_width(layer), stage->dtype);
-    const size_t for_sums = ftf_max(2 * units, ftf_scratch_size(4 * stage->n_inputs, FTF_FLOAT64));
+    const size_t for_sums = ftf_scratch_size(4 * stage->n_inputs, FTF_FLOAT64);
     return stage->scratch_per_row + 2 * layer->n_sums * units + 2 * features +
            ftf_max(for_sums, FTF_GRADIENT_SCRATCH) +
            (layer->expansion ? layer->expansion->backward_scratch_per_row : 0);
+}
+
+static void take_sums(const ftf_layer *layer, ftf_view *sums, ftf_pass *pass)
+{
+    for (size_t i = 0; i < layer->n_sums; i++)
+        sums[i] = ftf_take_padded(pass, layer->stage.n_outputs, layer->stage.dtype);
+}
+
+void ftf_layer_record(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass)
+{
+    const ftf_layer *layer = (const ftf_layer *)stage;
+    if (!y && layer->combination == FTF_ITSELF && !layer->kind->output)
+        return;
+    ftf_view sums[2];
+    take_sums(layer, sums, &pass);
+    const ftf_view input = ftf_layer_input(layer, x, &pass);
+    for (size_t i = 0; i < layer->n_sums; i++)
+        ftf_run_sum(layer, &layer->sums[i], &input, &sums[i], pass, 0, stage->n_outputs);
+    if (y)
+        ftf_finish_units(layer, &input, sums, y, pass, 0, stage->n_outputs);
 }
 
 /* Returns false, with the totals untouched, if it may give up and a kernel did. */
@@ -159,18 +175,19 @@ static bool try_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vi
     bool gave_up = false, *const gives_up = may_give_up ? &gave_up : NULL;
     const ftf_layer *layer = (const ftf_layer *)stage;
     const size_t m = stage->n_outputs, n_rows = pass.n_rows, width = ftf_sum_width(layer);
+    const bool combines = layer->combination != FTF_ITSELF;
+    const bool has_output = layer->kind->output && !pass.omits_last_output;
+    ftf_view sums[2], cotangents[2];
+    take_sums(layer, sums, &pass);
+    take_sums(layer, cotangents, &pass);
+    if (has_output && !combines) /* a plain product needs no results, so they are turned in place */
+        cotangents[0] = sums[0];
     const ftf_view plain = ftf_plain_input(stage, x, stage->dtype, &pass);
     const ftf_view input = ftf_layer_input(layer, &plain, &pass);
-    const ftf_view to_input = layer->expansion ? ftf_take_scratch(&pass, width, stage->dtype) : *dx;
-    ftf_view sums[2], cotangents[2];
-    for (size_t i = 0; i < layer->n_sums; i++) {
-        sums[i] = ftf_take_padded(&pass, m, stage->dtype);
-        cotangents[i] = ftf_take_padded(&pass, m, stage->dtype);
-    }
+    const ftf_view to_input = !dx                ? (ftf_view){0}
+                              : layer->expansion ? ftf_take_scratch(&pass, width, stage->dtype)
+                                                 : *dx;
 
-    const bool combines = layer->combination != FTF_ITSELF, has_output = layer->kind->output;
-    for (size_t i = 0; (combines || has_output) && i < layer->n_sums; i++)
-        ftf_run_sum(layer, &layer->sums[i], &input, combines ? &sums[i] : cotangents, pass, 0, m);
     ftf_combine_job job = ftf_combining(layer, sums, n_rows, 0, m);
     if (combines && has_output) {
         layer->kernels->combine(&job, cotangents);
@@ -190,11 +207,13 @@ static bool try_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vi
             return false;
     }
 
-    for (size_t row = 0; row < n_rows; row++)
-        memset(ftf_row(&to_input, row), 0, width * ftf_item_size(stage->dtype));
-    sums_backward((backward_pass){layer, input, to_input, totals, pass, gives_up}, cotangents,
+    const size_t row_size = width * ftf_item_size(stage->dtype);
+    const size_t n_runs = ftf_rows_adjoin(&to_input, width) ? 1 : n_rows;
+    for (size_t run = 0; dx && run < n_runs; run++)
+        memset(ftf_row(&to_input, run), 0, row_size * (n_rows / n_runs));
+    sums_backward((backward_pass){layer, input, to_input, totals, pass, gives_up, dx}, cotangents,
                   sums);
-    if (layer->expansion)
+    if (layer->expansion && dx)
         layer->expansion->backward(layer->expansion, &plain, &to_input, dx, NULL, pass);
     return !gave_up;
 }
@@ -208,10 +227,13 @@ void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vie
     const size_t n_rows = pass.n_rows;
     pass.n_rows = 1;
     for (size_t row = 0; row < n_rows; row++) {
-        const ftf_view own_x = ftf_view_from(x, row, 0), own_dy = ftf_view_from(dy, row, 0),
-                       own_dx = ftf_view_from(dx, row, 0);
-        if (!try_backward(stage, &own_x, &own_dy, &own_dx, totals, pass, true) &&
-            !ftf_widen_backward((const ftf_layer *)stage, &own_x, &own_dy, &own_dx, totals, pass))
-            try_backward(stage, &own_x, &own_dy, &own_dx, totals, pass, false);
+        const ftf_view own_x = ftf_view_from(x, row, 0), own_dy = ftf_view_from(dy, row, 0);
+        const ftf_view place = dx ? ftf_view_from(dx, row, 0) : own_x, *own_dx = dx ? &place : NULL;
+        ftf_layer_record(stage, &own_x, NULL, pass);
+        if (try_backward(stage, &own_x, &own_dy, own_dx, totals, pass, true) ||
+            ftf_widen_backward((const ftf_layer *)stage, &own_x, &own_dy, own_dx, totals, pass))
+            continue;
+        ftf_layer_record(stage, &own_x, NULL, pass);
+        try_backward(stage, &own_x, &own_dy, own_dx, totals, pass, false);
     }
 }

@@ -109,6 +109,7 @@ static void estimate_costs(ftf_layer *layer)
             NANOSECONDS_PER_OPERATION * ftf_term_operations(sum->term) * (double)n_steps;
     }
     stage->scratch_per_row = ftf_layer_scratch(layer);
+    stage->kept_per_row = layer->n_sums * ftf_padded_size(stage->n_outputs, stage->dtype);
     stage->backward_scratch_per_row = ftf_layer_backward_scratch(layer);
     stage->totals_bytes = ftf_scratch_size(layer->n_lines * layer->padded_units, stage->dtype);
     stage->n_trained = stage->n_arrays;
@@ -166,6 +167,7 @@ ftf_status ftf_layer_create(const char *name, ftf_dtype dtype, ftf_arrays arrays
     ftf_stage *stage = &layer->stage;
     layer->kind = kind;
     stage->forward = ftf_layer_forward;
+    stage->record = ftf_layer_record;
     stage->backward = ftf_layer_backward;
     stage->prepare_backward = ftf_layer_prepare_backward;
     stage->collect = ftf_layer_collect;

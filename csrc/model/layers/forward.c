@@ -145,20 +145,16 @@ ftf_combine_job ftf_combining(const ftf_layer *layer, const ftf_view *sums, size
     };
 }
 
-void ftf_run_any_units(const ftf_layer *layer, const ftf_view *input, const ftf_view *y,
-                       ftf_pass pass, size_t first_unit, size_t n_units)
+void ftf_finish_units(const ftf_layer *layer, const ftf_view *input, const ftf_view *sums,
+                      const ftf_view *y, ftf_pass pass, size_t first_unit, size_t n_units)
 {
-    ftf_run_sum(layer, &layer->sums[0], input, y, pass, first_unit, n_units);
     bool may_have_overflowed = true; /* two sums are checked as they are combined, for less */
     if (layer->combination != FTF_ITSELF) {
-        ftf_view sums[2] = {*y, *y};
-        if (layer->n_sums == 2) {
-            sums[1] = ftf_take_scratch(&pass, n_units, y->dtype);
-            ftf_run_sum(layer, &layer->sums[1], input, &sums[1], pass, first_unit, n_units);
-        }
         ftf_combine_job job = ftf_combining(layer, sums, pass.n_rows, first_unit, n_units);
         job.gives_up = &may_have_overflowed;
         layer->kernels->combine(&job, y);
+    } else if (sums->data != y->data) {
+        ftf_copy(layer->stage.isa, sums, y, pass.n_rows, n_units);
     }
     if (may_have_overflowed)
         ftf_repair_overflows(layer, input, y, pass.n_rows, first_unit, n_units);
@@ -166,6 +162,18 @@ void ftf_run_any_units(const ftf_layer *layer, const ftf_view *input, const ftf_
         return;
     ftf_repair_far_logits(layer, input, y, pass);
     ftf_output_apply(&layer->output, y, pass.n_rows, n_units);
+}
+
+void ftf_run_any_units(const ftf_layer *layer, const ftf_view *input, const ftf_view *y,
+                       ftf_pass pass, size_t first_unit, size_t n_units)
+{
+    ftf_view sums[2] = {*y, *y};
+    ftf_run_sum(layer, &layer->sums[0], input, y, pass, first_unit, n_units);
+    if (layer->n_sums == 2) {
+        sums[1] = ftf_take_scratch(&pass, n_units, y->dtype);
+        ftf_run_sum(layer, &layer->sums[1], input, &sums[1], pass, first_unit, n_units);
+    }
+    ftf_finish_units(layer, input, sums, y, pass, first_unit, n_units);
 }
 
 static void run_units(const ftf_layer *layer, const ftf_view *input, const ftf_view *y,

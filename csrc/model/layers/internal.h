@@ -149,6 +149,10 @@ void ftf_run_sum(const ftf_layer *layer, const ftf_layer_sum *sum, const ftf_vie
 ftf_combine_job ftf_combining(const ftf_layer *layer, const ftf_view *sums, size_t n_rows,
                               size_t first_unit, size_t n_units);
 
+/* From the units' sums, of which the first may be y, to their values. */
+void ftf_finish_units(const ftf_layer *layer, const ftf_view *input, const ftf_view *sums,
+                      const ftf_view *y, ftf_pass pass, size_t first_unit, size_t n_units);
+
 /* The values of any layer's units. They are whole chunks, unless they end where the layer does. */
 void ftf_run_any_units(const ftf_layer *layer, const ftf_view *input, const ftf_view *y,
                        ftf_pass pass, size_t first_unit, size_t n_units);
@@ -161,6 +165,7 @@ void ftf_run_radial(const ftf_layer *layer, const ftf_view *input, const ftf_vie
 
 /* ---- backward.c and collect.c ---- */
 
+void ftf_layer_record(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass);
 void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
                         const ftf_view *dx, char *totals, ftf_pass pass);
 size_t ftf_layer_backward_scratch(const ftf_layer *layer);

@@ -3,6 +3,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 #define LOG2E 1.44269504088896340736
 
@@ -69,29 +70,42 @@ static void read_pairs(const ftf_layer *layer, const ftf_array *array, ftf_deriv
 
 static double ratio_weight(double t, double b) { return 4 * (t / b) / b; }
 
-/* A window too steep for the dtype keeps its edges where they are, and is made just steep enough.
- */
-static double of_window(const ftf_layer *layer, ftf_derivation derivation, double log_slope,
-                        double log_width)
+static void apply(const ftf_layer *layer, size_t output, double *values, size_t count)
+{
+    const ftf_parameters alpha_of_elu = {.scalars = {1}};
+    layer->stage.isa->kernels[FTF_FLOAT64]->outputs[output].value(&alpha_of_elu, values, values,
+                                                                  count, false);
+}
+
+/* Turns logarithms of slopes into the plane. A window too steep for the dtype keeps its edges where
+ * they are, and is made just steep enough. */
+static void derive_windows(const ftf_layer *layer, ftf_derivation derivation,
+                           const double *log_widths, double *values, size_t count)
 {
     const double steepest = layer->stage.dtype == FTF_FLOAT32 ? 60 : 600;
-    const double most = log_width > 0 ? steepest - log_width : steepest;
-    log_slope = log_slope < most ? log_slope : most;
-    if (derivation == FTF_SLOPE)
-        return LOG2E * exp(log_slope);
-    if (derivation == FTF_GAP_SLOPE && !layer->kind->has_gaps)
-        return 0;
-    const double steepness = exp(log_slope + log_width);
-    switch (derivation) {
-    case FTF_STEEPNESS:
-        return LOG2E * steepness;
-    case FTF_TAIL:
-        return exp(-2 * steepness);
-    case FTF_GAP:
-        return -expm1(-2 * steepness);
-    default:
-        return steepness > 0 ? 2 * steepness / expm1(2 * steepness) : 1;
+    if (derivation == FTF_GAP_SLOPE && !layer->kind->has_gaps) {
+        memset(values, 0, count * sizeof *values);
+        return;
     }
+    for (size_t i = 0; i < count; i++) {
+        const double most = log_widths[i] > 0 ? steepest - log_widths[i] : steepest;
+        values[i] =
+            (values[i] < most ? values[i] : most) + (derivation != FTF_SLOPE) * log_widths[i];
+    }
+    apply(layer, FTF_OUTPUT_exp, values, count);
+    const bool is_linear = derivation == FTF_SLOPE || derivation == FTF_STEEPNESS;
+    for (size_t i = 0; i < count; i++)
+        values[i] *= is_linear ? LOG2E : -2;
+    if (derivation == FTF_TAIL)
+        apply(layer, FTF_OUTPUT_exp, values, count);
+    if (derivation != FTF_GAP && derivation != FTF_GAP_SLOPE)
+        return;
+    double gaps[PATCH_SIZE]; /* negated, as elu gives exp(x) - 1 */
+    apply(layer, FTF_OUTPUT_elu, memcpy(gaps, values, count * sizeof *values), count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = derivation == FTF_GAP ? -gaps[i]
+                    : gaps[i] < 0         ? values[i] * (gaps[i] + 1) / gaps[i]
+                                          : 1;
 }
 
 static void derive(const ftf_layer *layer, ftf_derivation derivation, const double *b,
@@ -105,8 +119,7 @@ static void derive(const ftf_layer *layer, ftf_derivation derivation, const doub
         for (size_t i = 0; i < count; i++)
             values[i] = ratio_weight(values[i], b[i]);
     } else if (derivation >= FTF_SLOPE) {
-        for (size_t i = 0; i < count; i++)
-            values[i] = of_window(layer, derivation, values[i], b[i]);
+        derive_windows(layer, derivation, b, values, count);
     }
 }
 
@@ -186,14 +199,17 @@ ftf_status ftf_check_widths(const ftf_layer *layer, ftf_error *error)
 
 void ftf_fill_gap_starts(const ftf_layer *layer, void *starts)
 {
-    const ftf_array *s = ftf_layer_array(layer, "s"), *b = ftf_layer_array(layer, "b");
-    const ftf_dtype dtype = layer->stage.dtype;
     const size_t d = layer->stage.n_inputs;
+    double gaps[PATCH_SIZE];
+    const ftf_view to = ftf_dense_view(gaps, FTF_FLOAT64, PATCH_SIZE);
     for (size_t unit = 0; unit < layer->stage.n_outputs; unit++) {
         double product = 1;
-        for (size_t i = unit * d; i < (unit + 1) * d; i++)
-            product *=
-                of_window(layer, FTF_GAP, ftf_read(s->data, dtype, i), ftf_read(b->data, dtype, i));
-        ftf_write(starts, dtype, unit, 1 / product);
+        for (size_t first = 0; first < d; first += PATCH_SIZE) {
+            const ftf_patch patch = {unit, 1, first, ftf_min(PATCH_SIZE, d - first)};
+            ftf_fill_plane(layer, (ftf_plane){FTF_GAP, "s"}, patch, &to);
+            for (size_t i = 0; i < patch.n_columns; i++)
+                product *= gaps[i];
+        }
+        ftf_write(starts, layer->stage.dtype, unit, 1 / product);
     }
 }

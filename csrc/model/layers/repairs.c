@@ -232,8 +232,10 @@ bool ftf_widen_backward(const ftf_layer *layer, const ftf_view *x, const ftf_vie
     const ftf_view wide_dy = ftf_take_scratch(&pass, m, FTF_FLOAT64);
     const ftf_view wide_dx = ftf_take_scratch(&pass, d, FTF_FLOAT64);
     ftf_copy(stage->isa, dy, &wide_dy, pass.n_rows, m);
+    ftf_layer_record(stage, &plain, NULL, pass);
     ftf_layer_backward(stage, &plain, &wide_dy, &wide_dx, wide_totals, pass);
-    ftf_copy(stage->isa, &wide_dx, dx, pass.n_rows, d);
+    if (dx)
+        ftf_copy(stage->isa, &wide_dx, dx, pass.n_rows, d);
     for (size_t line = 0; line < layer->n_lines; line++) {
         float *to = ftf_line(layer, totals, line);
         const double *from = ftf_line(twin, wide_totals, line);

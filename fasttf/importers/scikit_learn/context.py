@@ -20,6 +20,10 @@ def refusal(estimator: Any, reason: str) -> TypeError:
     return TypeError(f"cannot convert {type(estimator).__name__} {reason}")
 
 
+# For text in a column of numbers, or a number in one of text. No row that is accepted holds it.
+NEVER = math.inf
+
+
 @dataclass
 class Context:
     dtype: Precision
@@ -30,6 +34,8 @@ class Context:
     codes: dict[int, dict[str, int]] = field(default_factory=dict)
     gaps_as_none: set[int] = field(default_factory=set)
     used: set[int] = field(default_factory=set)
+    encoded_texts: set[int] = field(default_factory=set)
+    texts: set[int] | None = None  # the same, from an earlier translation
 
     def consume(self, origins: Origins, n_outputs: int = 0) -> Origins:
         """For a step that computes with its columns, so that its own are new."""
@@ -38,12 +44,14 @@ class Context:
 
     def as_number(self, estimator: Any, origin: int | None, value: Any) -> float:
         """How a category or a mark for gaps appears in an encoded row."""
-        if isinstance(value, str) and origin is not None:
-            codes = self.codes.setdefault(origin, {})
-            return codes.setdefault(str(value), len(codes))
         if is_missing(value):
             self.gaps_as_none.update([origin] if value is None and origin is not None else [])
             return math.nan
+        if self.texts is not None and isinstance(value, str) != (origin in self.texts):
+            return NEVER
+        if isinstance(value, str) and origin is not None:
+            codes = self.codes.setdefault(origin, {})
+            return codes.setdefault(str(value), len(codes))
         is_inexact = isinstance(value, (int, np.integer)) and abs(int(value)) > 2**53
         if is_inexact or not is_real_type(type(value)):
             raise refusal(estimator, f"with the value {value!r:.60}: it is no text or exact float")

@@ -1,5 +1,7 @@
 """Linear models and multilayer perceptrons."""
 
+import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -7,11 +9,13 @@ import numpy as np
 from sklearn import linear_model, neural_network, svm
 
 from fasttf._catalogue import LAYERS
+from fasttf._inputs import FLOAT32
 from fasttf.activation import Activation
 from fasttf.importers.expansions import joined
 from fasttf.importers.scikit_learn.context import Context, dense, refusal
 from fasttf.layer import Layer
 from fasttf.network import Network
+from fasttf.scale import Scale
 from fasttf.stage import Stage
 from fasttf.voting import Shares
 
@@ -47,7 +51,7 @@ def _generalized(model: Any, context: Context) -> Network:
     return Network([_weights(model, context, _INVERSE_LINKS[link])])
 
 
-def _probabilities(model: Any, width: int) -> Stage:
+def _probabilities(model: Any, width: int, context: Context) -> Stage:
     settings = model.get_params()
     is_one_against_rest = (
         width == 1
@@ -60,6 +64,15 @@ def _probabilities(model: Any, width: int) -> Stage:
         return Activation("softmax", width)
     if settings.get("loss") == "modified_huber":
         each = Activation("semilinear", width)
+    elif width > 1 and context.dtype == FLOAT32 != model.coef_.dtype:
+        # From logarithms, down to where the source's logistic underflows rather than float32's.
+        flip, least = np.full(width, -1), -math.log(sys.float_info.max)
+        logarithms = [
+            Scale(factor=flip),
+            Activation("softplus", width),
+            Scale(factor=flip, clip=(least, 0)),
+        ]
+        return Network([*logarithms, Activation("softmax", width)])
     else:
         each = Activation(
             "logistic", width, s=1 - (settings.get("multi_class") == "multinomial") / 2
@@ -75,7 +88,7 @@ def _classifier(model: Any, context: Context) -> Network:
     if multilabel or layer.n_units == 1:
         heads["predict"] = Activation("step", layer.n_units)
     if hasattr(model, "predict_proba"):
-        heads["predict_proba"] = _probabilities(model, layer.n_units)
+        heads["predict_proba"] = _probabilities(model, layer.n_units, context)
     return Network([layer], classes=model.classes_, multilabel=multilabel, heads=heads)
 
 

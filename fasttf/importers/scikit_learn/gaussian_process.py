@@ -28,7 +28,7 @@ def _terms(kernel: Any) -> list[tuple[float, list[Any]]]:
 
 def _with_lengths(terms: Expansion, name: str, lengths: Any, unit: float = 1) -> list[Stage]:
     if np.size(lengths) > 1:
-        return terms.radial(name, np.ravel(lengths), b=unit)
+        return terms.radial(name, 1 / np.ravel(lengths), b=unit)
     return terms.radial(name, b=unit * np.ravel(lengths)[0])
 
 

@@ -10,7 +10,7 @@ from fasttf._inputs import FLOAT32, is_missing
 from fasttf.columns import Impute, OneHot, Select
 from fasttf.containers import Concat
 from fasttf.importers.expansions import joined
-from fasttf.importers.scikit_learn.context import Context, dense, refusal
+from fasttf.importers.scikit_learn.context import NEVER, Context, dense, refusal
 from fasttf.layer import Layer
 from fasttf.scale import Scale
 from fasttf.stage import Origins, Stage
@@ -68,7 +68,12 @@ def _imputer(imputer: Any, origins: Origins, context: Context) -> Step:
     if values.dtype.kind == "f":  # as it rounds them; older releases do not
         values = values.astype(getattr(imputer, "_fill_dtype", float))
     fills = [context.as_number(imputer, origins[i], v) for i, v in zip(kept, values, strict=True)]
-    stages = [*selection(len(origins), kept), Impute(fills, [marks[i] for i in kept])]
+    # A fill of the wrong kind is as unknown to the next step as the gap that it would fill.
+    pairs = [
+        (0, NEVER) if fill == NEVER else (fill, marks[i])
+        for i, fill in zip(kept, fills, strict=True)
+    ]
+    stages = [*selection(len(origins), kept), Impute(*np.transpose(pairs))]
     results = [origins[i] for i in kept]
     flagged = imputer.indicator_.features_.tolist() if imputer.add_indicator else []
     if not flagged:
@@ -101,8 +106,11 @@ def _encoder(encoder: Any, origins: Origins, context: Context) -> Step:
         n_gaps = sum(map(is_missing, known))
         if n_gaps > 1:
             raise refusal(encoder, "with both None and NaN as categories; use one for all gaps")
-        if known.dtype == object and n_gaps == len(known) and origin is not None:
-            context.as_number(encoder, origin, "")  # it saw no text, but may yet be given some
+        is_empty = known.dtype == object and n_gaps == len(known)  # but may yet be given text
+        if origin is not None and (is_empty or any(isinstance(value, str) for value in known)):
+            context.encoded_texts.add(origin)
+        if origin is not None and is_empty:
+            context.as_number(encoder, origin, "")
         categories.append([context.as_number(encoder, origin, value) for value in known])
     places, unknown = zip(*(_places(encoder, i) for i in range(len(origins))), strict=True)
     stage = OneHot(categories, unknown, places)

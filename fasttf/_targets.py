@@ -1,0 +1,74 @@
+"""Labels, targets and weights as the arrays that a loss takes."""
+
+from typing import Any
+
+import numpy as np
+
+from fasttf._inputs import MISSING, Array, as_floats, factorize, find_non_finite, is_pandas
+from fasttf.stage import Stage
+
+
+def _class_indices(y: Any, classes: Array) -> Array:
+    labels = y if is_pandas(y) else np.asarray(y, None if hasattr(y, "dtype") else object)
+    if labels.ndim != 1:
+        raise ValueError(f"y must be a list of labels, got shape {labels.shape}")
+    values, places = factorize(labels)
+    if (places == MISSING).any():
+        raise ValueError(f"y has no label at row {(places == MISSING).argmax()}")
+    indices = {label: index for index, label in enumerate(classes.tolist())}
+    for value in values:
+        if value not in indices:
+            raise ValueError(f"y holds {value!r:.60}, which is not one of the network's classes")
+    return np.array([indices[value] for value in values], np.int32)[places]
+
+
+def read_targets(net: Stage, y: Any, n_rows: int) -> Array:
+    """A matrix with a column for each output, or for each row the index of the output that is 1."""
+    classes, width = getattr(net, "classes_", None), net.n_outputs
+    if classes is not None and not getattr(net, "multilabel", False):
+        if width not in (1, len(classes)):
+            raise ValueError(f"{width} outputs cannot be fitted to {len(classes)} classes")
+        targets = _class_indices(y, classes)
+        targets = targets[:, None].astype(float) if width == 1 else targets
+    else:
+        targets = as_floats(y, "y")
+        if targets.ndim == 1 and width > 1:
+            if not np.isin(targets, np.arange(width)).all():
+                raise ValueError(f"y must have {width} columns, or list indices below {width}")
+            targets = targets.astype(np.int32)
+        elif targets.ndim and targets.size == len(targets) * width:
+            targets = targets.reshape(-1, width)
+            if problem := find_non_finite(targets, "y", None):
+                raise ValueError(problem)
+        else:
+            raise ValueError(f"y must have {width} values for each row, got shape {targets.shape}")
+    if len(targets) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but y has {len(targets)}")
+    return targets
+
+
+def as_matrix(targets: Array, width: int) -> Array:
+    return targets if targets.ndim == 2 else (targets[:, None] == np.arange(width)).astype(float)
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = as_floats(sample_weight, "sample_weight").astype(float)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight must have shape ({n_rows},), got {weights.shape}")
+    if not (np.isfinite(weights).all() and (weights >= 0).all()):
+        raise ValueError("sample_weight must be finite and not negative")
+    if not weights.any():
+        raise ValueError("sample_weight must not be all zero")
+    return weights
+
+
+def checked_rows(net: Stage, X: Any) -> Array:
+    """Encoded rows that the network takes: finite, but for gaps that it deals with."""
+    rows = net.encode(X)
+    if not len(rows):
+        raise ValueError("X has no rows")
+    if find_non_finite(rows, "X", None):
+        net._predictions(X)
+    return rows

@@ -1,0 +1,157 @@
+"""Trains any network by gradient descent. Whole epochs run in C."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fasttf._core import engine
+from fasttf._inputs import FLOAT64, Array
+from fasttf._trees import evenly, layers_of
+from fasttf.stage import Stage, checked_count
+from fasttf.training import lbfgs
+from fasttf.training.history import DivergenceError, History, Interrupted
+from fasttf.training.monitor import Diverged, Monitor, progress_bar
+from fasttf.training.problem import Problem, as_examples
+from fasttf.training.rates import PerArray, Schedule, array_rules, fitting_rates, rate_factors
+
+__all__ = ["DivergenceError", "History", "Interrupted", "train"]
+
+_OPTIMIZERS = "adam", "sgd", "lbfgs"
+_FIRST_LOSS_ROWS = 1024
+
+
+def _subset(arrays: list[Any], chosen: Any) -> list[Any]:
+    return [None if array is None else array[chosen] for array in arrays]
+
+
+def _split(
+    problem: Problem, arrays: list[Any], validation: Any, generator: "np.random.Generator"
+) -> tuple[list[Any], list[Any] | None]:
+    if validation is None:
+        return arrays, None
+    if isinstance(validation, Sequence) and len(validation) in (2, 3):
+        return arrays, problem.read(*validation)
+    if not isinstance(validation, float) or not 0 < validation < 1:
+        raise ValueError("validation must be (X, y), or a share of the rows between 0 and 1")
+    order = generator.permutation(len(arrays[0]))
+    n_held = math.ceil(validation * len(order))
+    if n_held == len(order):
+        raise ValueError(f"validation={validation} leaves none of the {n_held} rows to train on")
+    return _subset(arrays, order[n_held:]), _subset(arrays, order[:n_held])
+
+
+def _check_settings(optimizer: str, momentum: float, noise: float) -> None:
+    if optimizer not in _OPTIMIZERS:
+        raise ValueError(f"optimizer must be one of {', '.join(_OPTIMIZERS)}, got {optimizer!r}")
+    if not 0 <= momentum < 1:
+        raise ValueError(f"momentum must be at least 0 and below 1, got {momentum}")
+    if not 0 <= noise < math.inf:
+        raise ValueError(f"noise must be finite and not negative, got {noise}")
+    if noise and optimizer == "lbfgs":
+        raise ValueError("lbfgs needs a loss that stays the same, so it takes no noise")
+
+
+def _noise_table(noise: float, trained: Stage, generator: "np.random.Generator") -> Array | None:
+    if not noise:
+        return None
+    values = generator.normal(0, noise, engine.NOISE_RUNS + trained.n_inputs)
+    return np.asarray(values - values.mean(), trained.dtype)
+
+
+def train(
+    net: Stage,
+    X: Any,
+    y: Any,
+    loss: str | None = None,
+    optimizer: str = "adam",
+    epochs: int = 100,
+    batch_size: int = 64,
+    seed: "int | np.random.Generator | None" = 0,
+    *,
+    learning_rate: PerArray | None = None,
+    schedule: str | Schedule = "cosine",
+    momentum: float = 0.9,
+    weight_decay: PerArray = 0,
+    noise: float = 0,
+    sample_weight: Any = None,
+    validation: Any = None,
+    patience: int | None = None,
+    progress: bool | None = None,
+) -> tuple[Any, History]:
+    """A copy of `net` trained on from its present parameters, and the history of the run.
+
+    `loss` is "squared", "cross_entropy" or "value_unit", and `optimizer` "adam", "sgd" or "lbfgs".
+    `learning_rate` and `weight_decay` are one number, a dictionary by the name of an array, or a
+    list of those nested as `net.layers` is. A rate of 0 fixes an array, and Adam's default rates
+    suit each array's scale. `noise` is the deviation of what is added to the first layer's input.
+
+    `validation` is (X, y) or a share of the rows. With it, the epoch that does best there is the
+    one returned. `patience` stops the run after that many epochs with no new best.
+
+    One seed gives the same result on any number of threads. DivergenceError, and the
+    KeyboardInterrupt of a Ctrl-C, carry the best network so far as `.network`.
+    """
+    _check_settings(optimizer, momentum, noise)
+    epochs, batch_size = checked_count(epochs, "epochs"), checked_count(batch_size, "batch_size")
+    patience = None if patience is None else checked_count(patience, "patience")
+    generator, problem = np.random.default_rng(seed), Problem(net, loss)
+    arrays, held = _split(problem, problem.read(X, y, sample_weight), validation, generator)
+    trained = problem.trained.astype(FLOAT64) if optimizer == "lbfgs" else problem.trained
+    read = partial(as_examples, dtype=trained.dtype)
+
+    def default_rates() -> Sequence[Any]:
+        is_adam = optimizer == "adam"
+        return fitting_rates(trained, arrays[0]) if is_adam else [{}] * len(layers_of(trained))
+
+    rules = array_rules(net, learning_rate, weight_decay, default_rates)
+    objective = engine.Objective(trained, rules, problem.loss, problem.omits_last_output)
+    parameters, examples, n_rows = objective.read_parameters(), read(*arrays), len(arrays[0])
+    sample = read(*_subset([*arrays[:2], None], evenly(n_rows, _FIRST_LOSS_ROWS)))
+    first_loss = objective.evaluate(parameters, sample, None)
+    if not math.isfinite(first_loss):
+        raise ValueError(
+            f"the loss is {first_loss} before any training; scale X and y, and start from "
+            "fasttf.initialize"
+        )
+    monitor = Monitor(objective, parameters, first_loss, read(*held) if held else None, patience)
+
+    def descend() -> None:
+        table, is_adam = _noise_table(noise, trained, generator), optimizer == "adam"
+        shuffling = int(generator.integers(2**63))
+        descent = engine.Descent(
+            objective, parameters, is_adam, momentum, batch_size, table, shuffling
+        )
+        for epoch in range(epochs):
+            factors = rate_factors(schedule, epoch, epochs, -(-n_rows // batch_size))
+            mean_loss = descent.run_epoch(examples, factors)
+            if not monitor.goes_on_after(parameters, mean_loss, float(factors[0])):
+                break
+
+    def network_at(point: Array) -> Any:
+        model = objective.model_at(point)
+        return net if model is None else problem.with_trained(model)
+
+    history = monitor.history
+    try:
+        with progress_bar(progress, epochs) as monitor.report:
+            if optimizer == "lbfgs":
+                lbfgs.minimize(objective, parameters, examples, epochs, monitor)
+            else:
+                descend()
+        result = monitor.best if held or history.stopped_early else parameters
+        # The last step's effect has not been seen yet.
+        if not monitor.is_sound(objective.evaluate(result, sample, None)):
+            raise Diverged
+    except Diverged:
+        message = (
+            f"training diverged after {len(history.loss)} epochs. Try a lower learning_rate, X and "
+            "y scaled to a deviation of about 1, or a start from fasttf.initialize"
+        )
+        raise DivergenceError(message, network_at(monitor.best), history) from None
+    except KeyboardInterrupt:
+        message = "the best network so far is this exception's .network"
+        raise Interrupted(message, network_at(monitor.best), history) from None
+    return network_at(result), history
