@@ -5,7 +5,6 @@ Arguments name the suites to run, such as `python -m bench outputs networks`; th
 
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -17,9 +16,9 @@ import threadpoolctl
 
 import fasttf
 from bench import c_library
+from bench.pages import ROOT, markdown, write_section
 from fasttf.benchmarks.timing import cpu_name, format_seconds
 
-ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "performance.md"
 PEERS = (
     "numpy",
@@ -85,11 +84,6 @@ def describe_setup():
     )
 
 
-def markdown(header, rows):
-    lines = [header, ["---"] + ["--:"] * (len(header) - 1), *rows]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
 def threads_table(suite):
     one, two = run_suite(suite, 1), run_suite(suite, 2)
     beside = ["Best other", "Ratio"]
@@ -130,18 +124,12 @@ TABLES = {
 }
 
 
-def write_section(name, text):
-    marked = re.compile(f"(?<=<!-- {name} -->\n).*(?=<!-- end of {name} -->)", re.DOTALL)
-    PAGE.write_text(marked.sub(lambda _: text, PAGE.read_text()))
-    print(text)
-
-
 def main(suites):
     if not set(suites) <= set(TABLES):
         sys.exit(f"the suites are {', '.join(TABLES)}")
-    write_section("setup", describe_setup() + "\n")
+    write_section(PAGE, "setup", describe_setup() + "\n")
     for suite in suites or TABLES:
-        write_section(suite, TABLES[suite](suite))
+        write_section(PAGE, suite, TABLES[suite](suite))
 
 
 if __name__ == "__main__":

@@ -103,10 +103,10 @@ INLINE combined combine(ftf_combination combination, vec s, vec t, const operand
         return (combined){v_fnma(q, t, p * s * s), 2 * p * s, -q, {s * s, -t}};
     case FTF_PLUS_WINDOW:
         return from_shares(window_sum(s, t, with), one,
-                           window_sum_shares(&(site){t, one, one}, with));
+                           window_sum_shares(&(site){t, .cotangent = one}, with));
     default: {
         vec y = 1 / window(s, t, with);
-        return from_shares(y, y, window_shares(&(site){t, y, y}, with));
+        return from_shares(y, y, window_shares_at(plain_offset(t, with), y, with));
     }
     }
 }

@@ -10,7 +10,7 @@
 
 /* One row against one vector of units. */
 typedef struct {
-    vec x, cotangent, result;
+    vec x, cotangent, result, prepared;
 } site;
 
 /* What a site adds to the cotangents of x and its partner, and to each gradient. A light term
@@ -25,6 +25,9 @@ typedef struct {
     bool paired, scaled;
     bool checks_operands;  /* as its results do not show where a step overflowed */
     bool spends_cotangent; /* `share` changes it for the features that follow */
+    /* Optional: the first half of a long chain of steps, which is then done a row ahead. Whole, a
+     * few such chains would fill the CPU's scheduler and leave its units idle. */
+    vec (*prepare)(vec x, const operands *with);
     shares (*share)(site *at, const operands *with);
     /* For a product that may hold zeros. Its cotangent becomes that times the product of all
      * factors but the smallest, and its result that smallest factor; see other_factors. */
@@ -137,23 +140,31 @@ INLINE void share_feature(const derivative *t, const ftf_gradient_job *job, size
     const bool skips_nan = job->skips_nan;
     const mask real_units = v_less(v_load(lane_numbers), v_splat((real)(int)(n_units - unit)));
     operands with[TILE_VECTORS];
-    vec gradients[TILE_VECTORS][FTF_MAX_GRADIENTS];
+    vec gradients[TILE_VECTORS][FTF_MAX_GRADIENTS], prepared[TILE_VECTORS];
     UNROLLED
     for (size_t v = 0; v < n_vectors; v++) {
         with[v] = load_planes(t, job, unit + v * LANES, feature);
+        prepared[v] = t->prepare ? t->prepare(v_splat(x[0]), &with[v]) : v_splat(0);
         UNROLLED
         for (size_t k = 0; k < t->n_gradients; k++)
             gradients[v][k] = v_splat(0);
     }
 
     for (size_t row = 0; row < n_rows; row++, cotangents += stride, results += stride) {
+        vec ready[TILE_VECTORS];
+        UNROLLED
+        for (size_t v = 0; v < n_vectors; v++) {
+            ready[v] = prepared[v];
+            if (t->prepare)
+                prepared[v] = t->prepare(v_splat(x[row + (row + 1 < n_rows)]), &with[v]);
+        }
         if (__builtin_expect(skips_nan, 0) && isnan(x[row]))
             continue;
         vec to_x = dx[row], to_next = t->paired ? dx[n_rows + row] : to_x;
         UNROLLED
         for (size_t v = 0; v < n_vectors; v++) {
             site at = {v_splat(x[row]), v_load_once(cotangents + v * LANES),
-                       v_load(results + v * LANES)};
+                       v_load(results + v * LANES), ready[v]};
             if (t->paired)
                 with[v].next = v_splat(x[n_rows + row]);
             const shares part = t->share(&at, &with[v]);

@@ -11,7 +11,8 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from fasttf._inputs import Array, float_dtype
-from fasttf._trees import layers_of
+from fasttf._targets import read_weights
+from fasttf._trees import evenly, layers_of
 from fasttf.activation import Activation
 from fasttf.containers import Concat
 from fasttf.estimators._checks import checked_input, checked_labels, require_y
@@ -24,12 +25,14 @@ from fasttf.scale import Scale
 from fasttf.training import History, Interrupted, train
 
 _SOLVERS = "auto", "adam", "sgd", "lbfgs", "ridge"
-_LEAST_STEPS, _MOST_ROWS_SEEN = 250, 4_000_000
+_MOST_ROWS_SEEN = 4_000_000
+_PILOT_ROWS, _PILOT_STEPS, _PRIOR_PRECISION = 16_000, 250, 6
 _USUAL_RIDGE, _LBFGS_ITERATIONS = 0.1, 200
 
 
 class _TransferEstimator(BaseEstimator):  # type: ignore[misc]
     _USUAL_NOISE: float
+    _LEAST_STEPS: int
     hidden: Any
     solver: str
     epochs: int | None
@@ -67,8 +70,11 @@ class _TransferEstimator(BaseEstimator):  # type: ignore[misc]
     def _count_epochs(self, n_rows: int, solver: str) -> int:
         if self.epochs is not None or solver == "lbfgs":
             return _LBFGS_ITERATIONS if self.epochs is None else self.epochs
-        least = _LEAST_STEPS / math.ceil(n_rows / max(self.batch_size, 1))
+        least = self._LEAST_STEPS / math.ceil(n_rows / max(self.batch_size, 1))
         return math.ceil(max(least, min(math.sqrt(n_rows), max(_MOST_ROWS_SEEN / n_rows, 5))))
+
+    def _usual_decay(self, core: Network, rows: Array, y: Array, weights: Any) -> float:
+        return 0
 
     def _whole(self, prepare: Network, core: Network) -> Network:
         """The network that takes raw rows and gives the final answers."""
@@ -118,7 +124,9 @@ class _TransferEstimator(BaseEstimator):  # type: ignore[misc]
             batch_size=self.batch_size,
             seed=generator,
             learning_rate=self.learning_rate,
-            weight_decay=self.weight_decay or 0,
+            weight_decay=self._usual_decay(core, rows, y, weights)
+            if self.weight_decay is None
+            else self.weight_decay,
             noise=usual_noise if self.noise is None else self.noise,
             sample_weight=weights,
             validation=float(self.validation_fraction) if self.early_stopping else None,
@@ -158,7 +166,7 @@ class TransferClassifier(ClassifierMixin, _TransferEstimator):  # type: ignore[m
     and can be saved. docs/training.md describes every setting.
     """
 
-    _USUAL_NOISE = 0.15
+    _USUAL_NOISE, _LEAST_STEPS = 0.15, 250
 
     def __init__(
         self,
@@ -211,11 +219,11 @@ class TransferClassifier(ClassifierMixin, _TransferEstimator):  # type: ignore[m
 class TransferRegressor(RegressorMixin, _TransferEstimator):  # type: ignore[misc]
     """A regressor with the settings of TransferClassifier. It scales its targets itself."""
 
-    _USUAL_NOISE = 0.0
+    _USUAL_NOISE, _LEAST_STEPS = 0.0, 1500
 
     def __init__(
         self,
-        hidden: Any = (("conical", 128),),
+        hidden: Any = (("gelu", 128),),
         *,
         solver: str = "auto",
         epochs: int | None = None,
@@ -250,8 +258,21 @@ class TransferRegressor(RegressorMixin, _TransferEstimator):  # type: ignore[mis
         means, spreads = columns.mean(axis=0), columns.std(axis=0)
         self._unscaling = Scale(factor=spreads, shift=means), targets.shape[1:]
         standard = (columns - means) / np.where(spreads > 0, spreads, 1)
-        self._fit_network(X, standard, sample_weight, ("linear", columns.shape[1]))
+        self._fit_network(
+            X, standard, read_weights(sample_weight, len(targets)), ("linear", columns.shape[1])
+        )
         return self
+
+    def _usual_decay(self, core: Network, rows: Array, y: Array, weights: Any) -> float:
+        """A normal prior on the weights, against the noise that a short run leaves unexplained."""
+        counted = np.arange(len(rows)) if weights is None else np.flatnonzero(weights)
+        some = counted[evenly(len(counted), _PILOT_ROWS)]
+        epochs = min(_PILOT_ROWS // len(some), _PILOT_STEPS)
+        shares = None if weights is None else weights[some]
+        history = train(
+            core, rows[some], y[some], epochs=epochs, sample_weight=shares, progress=False
+        )[1]
+        return _PRIOR_PRECISION * 2 * history.loss[-1] / core.n_outputs / len(counted)
 
     def _whole(self, prepare: Network, core: Network) -> Network:
         unscale, shape = self._unscaling

@@ -81,7 +81,7 @@ class Site:
 
 
 def _dot(a: Array, b: Array) -> Array:
-    return np.sum(a * b, axis=1)
+    return np.asarray(np.sum(a * b, axis=1))
 
 
 def _planes(site: Site) -> Arrays:

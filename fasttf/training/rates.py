@@ -23,7 +23,7 @@ SCHEDULES: dict[str, Schedule] = {
     "linear": lambda progress: 1 - progress,
 }
 
-_RATE, _HEAD_RATE = 0.01, 0.05
+_RATE, _HEAD_RATE = 0.01, 0.04
 _COEFFICIENTS = "w_sq", "omega", "alpha", "beta", "Q"
 _DECAYING = "w", "v"
 _SAMPLE_ROWS = 256
@@ -57,7 +57,10 @@ def _fitting_rates(layer: Layer, rows: Array, is_head: bool) -> dict[str, float]
         return {"w": _HEAD_RATE / max(spread, 0.01), "bias": _HEAD_RATE}
     unit = float(np.median(column_units(rows)))
     rates = {"w": _RATE / unit, "t": _RATE * unit}
-    if LAYERS[layer.name].family != "window":
+    if LAYERS[layer.name].family == "window":
+        # These move all the factors of a product the same way at once.
+        rates |= dict.fromkeys(("alpha", "beta", "p", "r"), _RATE * min(1, 4 / layer.n_inputs))
+    else:
         for name in layer.params.keys() & _COEFFICIENTS:
             size = math.sqrt(np.square(layer.params[name], dtype=float).mean())
             rates[name] = 2 * _RATE * size or _RATE / (layer.n_inputs * unit**2)

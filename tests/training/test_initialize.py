@@ -75,12 +75,12 @@ def test_one_hidden_value_unit_learns_three_parity():
     patterns = np.array(list(itertools.product([0, 1], repeat=3)))
     odd, n_solved = patterns.sum(axis=1) % 2, 0
     recipe = {"learning_rate": 0.1, "momentum": 0.9, "schedule": "constant"}
-    for seed in range(40):
+    for seed in range(100):
         draw = np.random.default_rng(seed).uniform
         net = Network([Layer.from_params("value_unit", w=draw(-0.3, 0.3, (1, d))) for d in (3, 1)])
         trained = train(net, patterns, odd, "value_unit", "sgd", 2000, 8, **recipe)[0]
         n_solved += abs(trained.predict(patterns) - odd).max() < 0.1
-    assert n_solved >= 36
+    assert n_solved >= 84  # three standard errors below the rate that bench/accuracy.py measures
 
 
 def one_unit_accuracy(name, rows, inside):

@@ -1,7 +1,7 @@
 #include "kernels/terms/windows.h"
 
 TILE_KERNEL(window, PRODUCT_OVER(5), .height = 2, .may_skip = true)
-GRADIENT_KERNEL(window, 5, 3, .width = BY_REGISTERS(2, 1))
+GRADIENT_KERNEL(window, 5, 3, .prepare = prepare_window, .width = BY_REGISTERS(2, 1))
 
 TILE_KERNEL(window_sum, SUM_OVER(7), .height = 2)
 GRADIENT_KERNEL(window_sum, 7, 4, .width = BY_REGISTERS(2, 1))

@@ -59,29 +59,39 @@ INLINE edges through_logarithm(edges at, vec cotangent)
 
 enum { TAIL = STEEPNESS + 1, GAP_SLOPE, GAP, HEIGHT };
 
-/* (1 + near)(1 + far), where near = exp(S (|z| - B)) and far = k^2 / near. */
+/* Of near = exp(S (|z| - B)), in powers of two. */
+INLINE vec near_exponent(vec z, const operands *with)
+{
+    return v_fma(v_abs(z), with->planes[SLOPE], -with->planes[STEEPNESS]);
+}
+
+/* (1 + near)(1 + far), where far = k^2 / near. */
 INLINE vec window_denominator(vec z, const operands *with)
 {
-    vec exponent = v_fma(v_abs(z), with->planes[SLOPE], -with->planes[STEEPNESS]);
-    vec near = v_exp2(v_at_least(exponent, v_splat(-60)));
+    vec near = v_exp2(v_at_least(near_exponent(z, with), v_splat(-60)));
     return (near + (with->planes[TAIL] + 1)) + with->planes[TAIL] / near;
+}
+
+INLINE vec bounded_near(vec z, const operands *with)
+{
+    return v_exp2(v_clamp(near_exponent(z, with), 1 - EXPONENT_BIAS, EXPONENT_BIAS - 1));
+}
+
+INLINE shares window_shares_given(vec z, vec near, vec cotangent, const operands *with)
+{
+    const vec steepness = with->planes[STEEPNESS], tail = with->planes[TAIL];
+    const vec scale = cotangent * v_splat(LN2), to_gap = cotangent * with->planes[GAP_SLOPE];
+    const vec to_near = scale * (near / (near + 1)), to_far = scale * (tail / (near + tail));
+    const vec excess = to_far - to_near, to_x = v_flip_sign(excess, z) * with->planes[SLOPE];
+    const vec exponent = v_at_most(near_exponent(z, with), v_splat(EXPONENT_BIAS));
+    return (shares){.x = to_x,
+                    .gradients = {-to_x, v_fma(to_far + to_near, steepness, to_gap),
+                                  v_fma(excess, exponent, v_fma(to_far, 2 * steepness, to_gap))}};
 }
 
 INLINE shares window_shares_at(vec z, vec cotangent, const operands *with)
 {
-    /* As if z were not negative, so that the right edge is the near one. */
-    const real bound = EXPONENT_BIAS - 1;
-    const vec steepness = with->planes[STEEPNESS], tail = with->planes[TAIL];
-    const vec exponent = v_clamp(v_fma(v_abs(z), with->planes[SLOPE], -steepness), -bound, bound);
-    const vec near = v_exp2(exponent), scale = cotangent * v_splat(LN2);
-    const edges at = {v_fma(v_splat(2), steepness, exponent), -exponent};
-    shares part =
-        of_edges(at, (edges){scale * (tail / (near + tail)), scale * (near / (near + 1))}, with);
-    part.x = v_flip_sign(part.x, z);
-    part.gradients[0] = -part.x;
-    part.gradients[1] = v_fma(cotangent, with->planes[GAP_SLOPE], part.gradients[1]);
-    part.gradients[2] = v_fma(cotangent, with->planes[GAP_SLOPE], part.gradients[2]);
-    return part;
+    return window_shares_given(z, bounded_near(z, with), cotangent, with);
 }
 
 INLINE vec window(vec product, vec x, const operands *with)
@@ -89,9 +99,14 @@ INLINE vec window(vec product, vec x, const operands *with)
     return product * window_denominator(plain_offset(x, with), with);
 }
 
+INLINE vec prepare_window(vec x, const operands *with)
+{
+    return bounded_near(plain_offset(x, with), with);
+}
+
 INLINE shares window_shares(site *at, const operands *with)
 {
-    return window_shares_at(plain_offset(at->x, with), at->cotangent, with);
+    return window_shares_given(plain_offset(at->x, with), at->prepared, at->cotangent, with);
 }
 
 /* ---- v * gap, added up. Further planes: 1 - k^2, and v. ---- */
