@@ -120,6 +120,7 @@ TABLES = {
     "layers": layers_table,
     "converted": threads_table,
     "training": threads_table,
+    "analysis": threads_table,
     "c": lambda _: markdown(*c_library.measure()),
 }
 

@@ -1,6 +1,6 @@
 """Writes the tables of docs/choosing.md from a folder of CSV files whose last column is the target.
 
-python -m bench.accuracy FOLDER [functions] [sigmoids] [defaults] [tuned] [parity]
+python -m bench.accuracy FOLDER [functions] [sigmoids] [defaults] [tuned] [parity] [rules]
 """
 
 import itertools
@@ -16,6 +16,7 @@ from sklearn.compose import (
     make_column_selector,
     make_column_transformer,
 )
+from sklearn.datasets import load_iris
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.neural_network import MLPClassifier, MLPRegressor
@@ -31,6 +32,7 @@ PAGE = ROOT / "docs" / "choosing.md"
 
 # The sets whose first rows are by custom the training rows.
 TRAINING_ROWS = {"dna": 2000, "satimage": 4435, "letter": 15_000, "kin8nm": 6144}
+RULE_SETS = "credit_approval", "dna", "horse_colic", "mushroom"
 SIGMOIDS, SEEDS = ("tanh", "s1", "s2"), 5
 WIDE = {"hidden": [[(name, 256)] for name in ("conical", "gaussian", "bicentral")]}
 GRIDS = {
@@ -171,7 +173,31 @@ def parity(_):
     )
 
 
-SECTIONS = {f.__name__: f for f in (functions, sigmoids, defaults, tuned, parity)}
+def rules(sets):
+    iris = load_iris(as_frame=True)
+    tables = {"iris": (iris.data, iris.target)}
+    tables |= {name: data[:2] for name, data in sets.items() if name in RULE_SETS}
+    rows = []
+    for name, (X, y) in tables.items():
+
+        def extracted(seed, chosen=slice(None), X=X, y=y):
+            model = TransferClassifier([("bicentral", 8)], crisp=True, random_state=seed)
+            own = X.iloc[chosen], y.iloc[chosen]
+            return fasttf.analysis.rules(model.fit(*own), *own)
+
+        found = [extracted(seed) for seed in range(20)]
+        sizes = np.median([(len(each), each.n_conditions) for each in found], axis=0)
+        shares = 100 * np.array([(each.accuracy, each.agreement) for each in found])
+        folds = StratifiedKFold(5, shuffle=True, random_state=0).split(X, y)
+        hits = np.concatenate([extracted(0, a).predict(X.iloc[b]) == y.iloc[b] for a, b in folds])
+        figures = np.median(shares[:, 0]), shares[:, 0].min(), np.median(shares[:, 1])
+        cells = [f"{figure:.2f}" for figure in (*figures, 100 * hits.mean())]
+        rows.append([name, *(f"{size:g}" for size in sizes), *cells])
+    header = ["Set", "Rules", "Conditions", "Right", "Worst seed", "Agreement", "Held out"]
+    return markdown(header, rows)
+
+
+SECTIONS = {f.__name__: f for f in (functions, sigmoids, defaults, tuned, parity, rules)}
 
 
 def main(folder=None, *sections):

@@ -47,6 +47,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    if name not in ("estimators", "torch"):
+    if name not in ("analysis", "estimators", "plot", "torch"):
         raise AttributeError(f"module 'fasttf' has no attribute {name!r}")
     return importlib.import_module(f"fasttf.{name}")

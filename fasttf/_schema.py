@@ -20,7 +20,7 @@ def _agreed(what: str, candidates: Iterable[Any]) -> Any:
     return known[0] if known else None
 
 
-def _position(column: Any, names: tuple[Any, ...] | None, width: int, what: str) -> int:
+def position_of(column: Any, names: tuple[Any, ...] | None, width: int, what: str) -> int:
     if names and column in names:
         return names.index(column)
     numbered = any(isinstance(name, numbers.Integral) for name in names or ())
@@ -68,10 +68,10 @@ class Schema(NamedTuple):
             raise ValueError(f"feature_names must be {width} different names")
         own = _agreed("feature_names", (own, self.names))
         codes = {
-            _position(column, own, width, "categories"): _codes(column, labels)
+            position_of(column, own, width, "categories"): _codes(column, labels)
             for column, labels in (categories or {}).items()
         }
-        positions = {_position(column, own, width, "unused_columns") for column in unused}
+        positions = {position_of(column, own, width, "unused_columns") for column in unused}
         return self.shared_by([self, Schema(own, codes)])._replace(unused=self.unused | positions)
 
     def label(self, position: int) -> Any:

@@ -17,6 +17,12 @@ def _holds_categories(column: Any) -> bool:
     return is_object and any(isinstance(value, (str, bytes, bool, np.bool_)) for value in column)
 
 
+def listed_nominal(nominal: Iterable[Any] | None) -> list[Any] | None:
+    if isinstance(nominal, (str, numbers.Integral)):
+        raise TypeError(f"nominal must be a list of columns, such as [{nominal!r}]")
+    return None if nominal is None else list(nominal)
+
+
 class Table:
     def __init__(self, X: Any, name: str, feature_names: tuple[Any, ...] | None = None) -> None:
         self.name = name
@@ -50,6 +56,7 @@ class Table:
         """Those named, and in a table or where none are named, those that cannot be numbers."""
         if nominal is None and self.array is not None and self.array.dtype.kind in "UST":
             raise ValueError(f"{self.name} is an array of text; say which columns are nominal")
+        nominal = listed_nominal(nominal)
         named: Iterable[Any] = nominal or ()
         if nominal and all(isinstance(item, (bool, np.bool_)) for item in nominal):
             if len(nominal) != len(self.columns):

@@ -8,13 +8,25 @@ from fasttf._inputs import MISSING, Array, as_floats, factorize, find_non_finite
 from fasttf.stage import Stage
 
 
-def _class_indices(y: Any, classes: Array) -> Array:
+def factorized_labels(y: Any, n_rows: int) -> tuple[list[Any], Array]:
+    """The distinct labels, and each row's place among them."""
     labels = y if is_pandas(y) else np.asarray(y, None if hasattr(y, "dtype") else object)
     if labels.ndim != 1:
         raise ValueError(f"y must be a list of labels, got shape {labels.shape}")
+    _check_length(labels, n_rows)
     values, places = factorize(labels)
     if (places == MISSING).any():
         raise ValueError(f"y has no label at row {(places == MISSING).argmax()}")
+    return values, places
+
+
+def _check_length(y: Any, n_rows: int) -> None:
+    if len(y) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but y has {len(y)}")
+
+
+def class_indices(y: Any, classes: Array, n_rows: int) -> Array:
+    values, places = factorized_labels(y, n_rows)
     indices = {label: index for index, label in enumerate(classes.tolist())}
     for value in values:
         if value not in indices:
@@ -28,7 +40,7 @@ def read_targets(net: Stage, y: Any, n_rows: int) -> Array:
     if classes is not None and not getattr(net, "multilabel", False):
         if width not in (1, len(classes)):
             raise ValueError(f"{width} outputs cannot be fitted to {len(classes)} classes")
-        targets = _class_indices(y, classes)
+        targets = class_indices(y, classes, n_rows)
         targets = targets[:, None].astype(float) if width == 1 else targets
     else:
         targets = as_floats(y, "y")
@@ -42,8 +54,7 @@ def read_targets(net: Stage, y: Any, n_rows: int) -> Array:
                 raise ValueError(problem)
         else:
             raise ValueError(f"y must have {width} values for each row, got shape {targets.shape}")
-    if len(targets) != n_rows:
-        raise ValueError(f"X has {n_rows} rows, but y has {len(targets)}")
+    _check_length(targets, n_rows)
     return targets
 
 

@@ -46,12 +46,15 @@ def filled(rows: Array) -> Array:
     return np.where(gaps, means, rows)
 
 
+def are_constant(rows: Array) -> Array:
+    """For each column, up to rounding."""
+    return np.asarray(np.ptp(rows, axis=0) <= 8 * np.finfo(float).eps * np.abs(rows).max(axis=0))
+
+
 def column_units(rows: Array) -> Array:
     """Each column's deviation, but 1 for a constant one, and for 0/1, which is best left alone."""
-    spreads = rows.std(axis=0)
     is_indicator = ((rows == 0) | (rows == 1)).all(axis=0)
-    is_constant = spreads <= 8 * np.finfo(float).eps * np.abs(rows).max(axis=0)
-    return np.where(is_indicator | is_constant, 1, spreads)
+    return np.where(is_indicator | are_constant(rows), 1, rows.std(axis=0))
 
 
 def evenly(n_rows: int, most: int) -> slice:

@@ -96,6 +96,14 @@ class OneHot(Stage, stored=True):
         options = self._options()
         return np.split(options["values"], np.cumsum(options["counts"][:-1]).astype(int))
 
+    @property
+    def widths(self) -> list[int]:
+        """Of each column's block."""
+        options = self._options()
+        firsts = np.cumsum(options["counts"]) - options["counts"]
+        lasts = np.maximum.reduceat(options["places"], firsts.astype(int))
+        return [int(last) + 1 for last in np.maximum(lasts, options["unknown"])]
+
     def _trace(self, row: Array, origins: Origins) -> Origins:
         columns = zip(row[0].tolist(), self.categories, self._options()["unknown"], strict=True)
         for origin, (value, known, rule) in zip(origins, columns, strict=True):

@@ -21,6 +21,8 @@ Origins = list[int | None]
 
 
 def checked_count(value: int, name: str, least: int = 1) -> int:
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, got {value!r:.60}")
     if not least <= operator.index(value) <= engine.MAX_WIDTH:
         raise ValueError(f"{name} must be {least} to {engine.MAX_WIDTH}, got {value}")
     return operator.index(value)

@@ -52,6 +52,7 @@ static ftf_status take_steps(ftf_objective *objective, ftf_descent *descent, ftf
                              const double *rate_factors, double *loss, ftf_error *error)
 {
     const size_t n_rows = batch.examples->n_rows, n_arrays = objective->map.root->n_trained;
+    const ftf_dtype dtype = objective->map.root->dtype;
     const int most_threads = ftf_max_threads();
     *loss = 0;
     for (size_t first = 0; first < n_rows; first += batch.n_rows, batch.rows += batch.n_rows) {
@@ -60,12 +61,15 @@ static ftf_status take_steps(ftf_objective *objective, ftf_descent *descent, ftf
         batch.n_rows = ftf_min(descent->batch_size, n_rows - first);
         batch.noise_seed = ftf_random(~descent->seed, descent->n_steps++);
         objective->sweep.n_threads = ftf_pace_next(&descent->pace, most_threads);
+        ftf_set_slopes(&descent->crispness, descent->n_steps, dtype, descent->parameters);
         double own_loss;
         FTF_TRY(
             ftf_objective_evaluate(objective, descent->parameters, &batch, true, &own_loss, error));
         if (!isfinite(own_loss))
             return FTF_NOT_FINITE;
         *loss += own_loss * (double)batch.n_rows / (double)n_rows;
+        ftf_add_edge_gradients(&descent->crispness, descent->n_steps, dtype, descent->parameters,
+                               objective->gradients);
         /* As a job, for its mode: the averages of a dead unit decay through the subnormals. */
         step own = {objective, descent, *rate_factors++};
         ftf_parallel_for(&(ftf_job){update, &own, n_arrays, n_arrays, 1, true, NULL});

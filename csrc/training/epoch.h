@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/pace.h"
+#include "training/crispness.h"
 #include "training/objective.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     size_t batch_size;
     const void *noise; /* see ftf_batch */
     uint64_t seed;
+    ftf_crispness crispness; /* may have no edges */
 
     size_t n_steps; /* taken so far */
     ftf_pace pace;

@@ -313,7 +313,14 @@ cdef extern from "training/epoch.h" nogil:
                                       const ftf_batch *batch, bint with_gradients, double *loss,
                                       ftf_error *error)
 
+    ctypedef struct ftf_window_edge:
+        pass
+    ctypedef struct ftf_crispness:
+        const ftf_window_edge *edges
+        size_t n_edges, n_steps
+        double penalty
     ctypedef struct ftf_descent:
+        ftf_crispness crispness
         void *parameters
         void *means
         void *squares

@@ -145,6 +145,14 @@ cdef class Descent:
         if noise is not None:
             self.descent.noise = dense_data(noise, root.dtype, FTF_NOISE_RUNS + root.n_inputs)
 
+    def sharpen(self, cnp.ndarray edges not None, double penalty, size_t n_steps):
+        """`edges` has a row for each ftf_window_edge."""
+        assert 0 <= edges[:, :3].min() <= edges[:, :3].max() < self.objective.objective.map.size
+        self.arrays += (edges,)
+        self.descent.crispness = ftf_crispness(
+            <ftf_window_edge *>dense_data(edges, FTF_FLOAT64, 6 * len(edges)), len(edges), n_steps,
+            penalty)
+
     def run_epoch(self, Examples examples not None, cnp.ndarray rate_factors not None):
         cdef ftf_objective *objective = &self.objective.objective
         cdef const ftf_examples *rows = examples.fitting(objective.map.root)

@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from fasttf._colours import COLOURS
 from fasttf.benchmarks.distances import CASES, DTYPES, WIDTHS
-from fasttf.benchmarks.records import COLOURS, select
+from fasttf.benchmarks.records import select
 
 
 def draw(results: dict[str, Any]) -> Figure:
     figure = Figure(figsize=(12, 8), layout="constrained")
     places = np.arange(len(CASES))
     for axes, d in zip(figure.subplots(1, len(WIDTHS), sharey=True), WIDTHS, strict=True):
-        for dtype, colour, marker in zip(DTYPES, COLOURS, "os", strict=True):
+        for dtype, colour, marker in zip(DTYPES, COLOURS[:2], "os", strict=True):
             records = select(results["distances"], "metric", features=d, dtype=dtype).values()
             times = [record["ns_per_pair"] for record in records]
             axes.plot(times, places, marker, color=colour, label=f"fasttf, {dtype}")

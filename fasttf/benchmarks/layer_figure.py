@@ -4,8 +4,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from fasttf._colours import COLOURS
 from fasttf.benchmarks.layers import DIRECTIONS, microseconds_per_row, widths_of
-from fasttf.benchmarks.records import COLOURS, select
+from fasttf.benchmarks.records import select
 
 
 def draw(results: dict[str, Any]) -> Figure:
@@ -13,7 +14,7 @@ def draw(results: dict[str, Any]) -> Figure:
     widths = widths_of(results["layers"])
     for axes, (d, m) in zip(figure.subplots(1, len(widths), sharey=True), widths, strict=True):
         records = select(results["layers"], "layer", features=d)
-        for direction, colour, marker in zip(DIRECTIONS, COLOURS, "os", strict=True):
+        for direction, colour, marker in zip(DIRECTIONS, COLOURS[:2], "os", strict=True):
             times = [microseconds_per_row(record, direction) for record in records.values()]
             axes.plot(times, list(records), marker, color=colour, label=direction)
         axes.set(xscale="log", xlabel="us per row", title=f"{d} features to {m} units")

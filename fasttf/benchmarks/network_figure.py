@@ -4,13 +4,14 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from fasttf.benchmarks.records import COLOURS, select
+from fasttf._colours import COLOURS
+from fasttf.benchmarks.records import select
 
 
 def draw(results: dict[str, Any]) -> Figure:
     figure = Figure(figsize=(8, 4), layout="constrained")
     axes, records = figure.subplots(), results["networks"]
-    for n_rows, colour, marker in zip(select(records, "rows"), COLOURS, "os", strict=True):
+    for n_rows, colour, marker in zip(select(records, "rows"), COLOURS[:2], "os", strict=True):
         cases = select(records, "model", rows=n_rows).values()
         names = [f"{case['model']}, beside {case['peer']}" for case in cases]
         label = "one row" if n_rows == 1 else f"{n_rows:,} rows"

@@ -7,9 +7,6 @@ from rich.table import Table
 
 Record = dict[str, Any]
 
-# Blue and orange stay apart for colour-blind readers.
-COLOURS = "#0072b2", "#e69f00"
-
 
 def select(records: list[Record], by: str = "function", **wanted: Any) -> dict[Any, Record]:
     """The records of one case, keyed by one of their fields."""

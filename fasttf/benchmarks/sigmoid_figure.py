@@ -6,12 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from fasttf._colours import COLOURS
 from fasttf.benchmarks.exact import FORMULAS
-from fasttf.benchmarks.records import COLOURS, Record, select
+from fasttf.benchmarks.records import Record, select
 from fasttf.benchmarks.sigmoid_tables import DTYPES, NETWORK
 from fasttf.benchmarks.sigmoids import SCALAR_LOGISTIC
 
-_COLOURS = dict(zip(("value", "derivative"), COLOURS, strict=True))
+_COLOURS = dict(zip(("value", "derivative"), COLOURS[:2], strict=True))
 
 
 def _draw_bars(axes: Axes, series: dict[str, dict[str, Record]], unit: str, title: str) -> None:

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from rich.console import Console
 
 import fasttf
-from fasttf.cli import bench, config, conversion, demo, embed, inspection, listing
+from fasttf.cli import bench, config, conversion, demo, embed, inspection, listing, plotting
 
 _COMMANDS = {
     "demo": demo,
     "list": listing,
+    "plot": plotting,
     "bench": bench,
     "convert": conversion,
     "inspect": inspection,

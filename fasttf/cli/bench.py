@@ -7,7 +7,6 @@ from pathlib import Path
 
 from rich.console import Console
 
-from fasttf._extras import require
 from fasttf.benchmarks import (
     distance_tables,
     distances,
@@ -18,7 +17,7 @@ from fasttf.benchmarks import (
     sigmoid_tables,
     sigmoids,
 )
-from fasttf.cli._files import check_destination
+from fasttf.cli._files import check_destination, check_picture, save_picture
 
 # How to measure, how to show, and the module that draws, which alone needs matplotlib.
 _SUITES = {
@@ -41,14 +40,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _check_destinations(json_path: Path | None, plot_path: Path | None) -> None:
     """Before measuring, so that a slip does not cost the whole run."""
-    for path in filter(None, (json_path, plot_path)):
-        check_destination(path)
+    if json_path:
+        check_destination(json_path)
     if plot_path:
-        if plot_path.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise ValueError(f"--plot takes a .png, .svg or .pdf file, got {str(plot_path)!r}")
+        check_picture(plot_path)
         if json_path and json_path.resolve() == plot_path.resolve():
             raise ValueError("--json and --plot name the same file")
-        require("matplotlib", "plot")
 
 
 def run(arguments: Namespace, console: Console) -> None:
@@ -63,4 +60,4 @@ def run(arguments: Namespace, console: Console) -> None:
         arguments.json.write_text(json.dumps(results, indent=2) + "\n")
     show(results, console)
     if arguments.plot:
-        importlib.import_module(drawing).draw(results).savefig(arguments.plot, dpi=120)
+        save_picture(importlib.import_module(drawing).draw(results), arguments.plot)

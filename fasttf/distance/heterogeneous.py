@@ -9,7 +9,7 @@ import numpy as np
 
 from fasttf._core import engine
 from fasttf._inputs import FLOAT64, MISSING, Array, check_parameter_names, factorize, is_pandas
-from fasttf._table import Table
+from fasttf._table import Table, listed_nominal
 from fasttf.distance._columns import Binned, Categorical, Classes, Compared, Continuous
 
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -86,10 +86,8 @@ class HeterogeneousMetric:
                 f"there is no heterogeneous metric named {name!r}; "
                 f"choose from {', '.join(_OPTIONS)}"
             )
-        if isinstance(nominal, (str, int)):
-            raise TypeError(f"nominal must be a list of columns, such as [{nominal!r}]")
         self.name = name.lower()
-        self.nominal = None if nominal is None else list(nominal)
+        self.nominal = listed_nominal(nominal)
         check_parameter_names(self.name, options, _OPTIONS[self.name])
         self.options = _OPTIONS[self.name] | options
         _check_options(self.options)

@@ -36,7 +36,7 @@ def hidden_stages(hidden: Any, width: int, dtype: DTypeLike, marginalizes: bool)
     stages: list[Stage] = []
     if marginalizes and not hidden:
         raise ValueError("missing='marginalize' needs a hidden layer")
-    for item in [hidden] if _is_layer(hidden) or isinstance(hidden, str) else hidden:
+    for item in [hidden] if _is_layer(hidden) or not isinstance(hidden, (tuple, list)) else hidden:
         branches = item if isinstance(item, (tuple, list)) and not _is_layer(item) else [item]
         layers = [_layer(branch, width, dtype, marginalizes and not stages) for branch in branches]
         stages.append(layers[0] if len(layers) == 1 else Concat(layers))

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fasttf._inputs import MISSING, Array, factorize, is_real_type
+from fasttf._inputs import MISSING, as_reals, factorize, is_real_type
 from fasttf._table import Table
-from fasttf._trees import column_units
+from fasttf._trees import are_constant, column_units
 from fasttf.columns import Impute, OneHot, Select
 from fasttf.containers import Concat
 from fasttf.network import Network
@@ -20,13 +20,15 @@ MOST_CATEGORIES = 256
 
 
 def _number_stages(table: Table, columns: list[int], imputes: bool) -> list[Stage]:
-    centers, units, means = np.zeros((3, len(columns)))
+    centers, factors, means = np.zeros((3, len(columns)))
     for place, column in enumerate(columns):
         values = table.numbers(column)
         known = values[~np.isnan(values), None]
-        means[place], units[place] = known.mean(), column_units(known)[0]
+        means[place] = known.mean()
+        # Nothing can be learnt of a constant column, so its later values must not matter.
+        factors[place] = 0 if are_constant(known)[0] else 1 / column_units(known)[0]
         centers[place] = 0 if np.isin(known, (0, 1)).all() else means[place]
-    return [*([Impute(means)] if imputes else []), Scale(centers, 1 / units)]
+    return [*([Impute(means)] if imputes else []), Scale(centers, factors)]
 
 
 def _categories(table: Table, column: int) -> tuple[list[str] | None, list[float]]:
@@ -35,7 +37,10 @@ def _categories(table: Table, column: int) -> tuple[list[str] | None, list[float
     counts = np.bincount(places[places != MISSING], minlength=len(values))
     is_text = all(isinstance(value, str) for value in values)
     if not is_text and not all(is_real_type(type(v)) and abs(v) <= 2**53 for v in values):
-        raise TypeError(f"{table.describe(column)} must hold either text or numbers throughout")
+        raise TypeError(
+            f"{table.describe(column)} must hold either text or numbers throughout; "
+            "convert it, as with .astype(str)"
+        )
     kept = sorted(values[i] for i in np.argsort(-counts, kind="stable")[:MOST_CATEGORIES])
     gap = [math.nan] * bool((places == MISSING).any())
     return (kept, [*range(len(kept)), *gap]) if is_text else (None, [*kept, *gap])
@@ -49,7 +54,7 @@ def preparation(X: Any, nominal: Sequence[Any] | None, imputes: bool) -> tuple[N
     """Also gives the table's precision. A column with no values at all is left unused."""
     table = Table(X, "X")
     width = len(table.columns)
-    is_nominal = table.nominal_positions(None if nominal is None else list(nominal))
+    is_nominal = table.nominal_positions(nominal)
     empty = [i for i, column in enumerate(table.columns) if _is_empty(column)]
     numbers = [i for i in range(width) if i not in is_nominal and i not in empty]
     found = {i: _categories(table, i) for i in sorted(is_nominal.difference(empty))}
@@ -73,7 +78,6 @@ def preparation(X: Any, nominal: Sequence[Any] | None, imputes: bool) -> tuple[N
 
 
 def _is_empty(column: Any) -> bool:
-    if column.dtype.kind == "f":
-        values: Array = np.asarray(column, float)
-        return bool(np.isnan(values).all())
-    return column.dtype.kind == "O" and not factorize(column)[0]
+    if column.dtype.kind in "iuf":
+        return bool(np.isnan(as_reals(column, "X")).all())
+    return not factorize(column)[0]

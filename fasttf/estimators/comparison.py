@@ -82,9 +82,11 @@ def _cross_validate(estimator: Any, X: Any, y: Array, folds: list[Any]) -> tuple
         seconds.append(time.perf_counter() - start)
         answers.append(estimator.predict(_safe_indexing(X, held)))
     measure = _accuracy if isinstance(estimator, TransferClassifier) else _explained_share
-    score = measure(np.concatenate([y[held] for _, held in folds]), np.concatenate(answers))
+    tested = np.concatenate([held for _, held in folds])
+    score, error = measure(y[tested], np.concatenate(answers))
+    error *= math.sqrt(len(tested) / len(np.unique(tested)))  # a row tested again is no new row
     speed = _rows_per_second(estimator.network_, _safe_indexing(X, folds[-1][1]))
-    return *score, float(np.mean(seconds)), speed
+    return score, error, float(np.mean(seconds)), speed
 
 
 def _classifies(y: Array, task: str | None) -> bool:
@@ -103,6 +105,7 @@ def compare(
     *,
     n_parameters: int | None = None,
     cv: Any = 5,
+    groups: Any = None,
     task: str | None = None,
     random_state: int = 0,
     progress: bool | None = None,
@@ -112,16 +115,18 @@ def compare(
 
     A function is a layer's name, or its name and options. Each gets as many units as fit in
     `n_parameters`, by default those of 128 tanh units. `cv` is a number of shuffled folds, or
-    anything that scikit-learn takes. `task` is "classification" or "regression", if `y` should not
-    decide. Other `settings` go to the estimator. `pandas.DataFrame(results)` makes a table.
+    anything that scikit-learn takes, with `groups` if that needs them. `task` is "classification"
+    or "regression", if `y` should not decide. Other `settings` go to the estimator.
+    `pandas.DataFrame(results)` makes a table.
     """
     X, y = as_cells(X, "X") if column_names(X) is None else X, np.asarray(y)
+    y = y.ravel() if y.shape[1:] == (1,) else y
     classifies = _classifies(y, task)
     n_outputs = len(np.unique(y)) if classifies else y.size // len(y)
     n_outputs -= classifies and n_outputs == 2
     if isinstance(cv, int):
         cv = (StratifiedKFold if classifies else KFold)(cv, shuffle=True, random_state=random_state)
-    folds = list(check_cv(cv, y, classifier=classifies).split(X, y))
+    folds = list(check_cv(cv, y, classifier=classifies).split(X, y, groups))
     width = preparation(X, settings.get("nominal"), True)[0].n_outputs
     if n_parameters is None:
         n_parameters = _USUAL_UNITS * (width + 1 + n_outputs) + n_outputs

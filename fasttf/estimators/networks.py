@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import _safe_indexing, check_array, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
@@ -15,6 +15,7 @@ from fasttf._targets import read_weights
 from fasttf._trees import evenly, layers_of
 from fasttf.activation import Activation
 from fasttf.containers import Concat
+from fasttf.estimators import _rule_units
 from fasttf.estimators._checks import checked_input, checked_labels, require_y
 from fasttf.estimators._hidden import STEP_LIKE, hidden_stages
 from fasttf.estimators._preparation import preparation
@@ -22,12 +23,17 @@ from fasttf.initialization import initialize
 from fasttf.layer import Layer
 from fasttf.network import Network
 from fasttf.scale import Scale
+from fasttf.stage import checked_count
 from fasttf.training import History, Interrupted, train
 
 _SOLVERS = "auto", "adam", "sgd", "lbfgs", "ridge"
+_TRAINING_SETTINGS = "epochs", "learning_rate", "weight_decay", "noise"
 _MOST_ROWS_SEEN = 4_000_000
 _PILOT_ROWS, _PILOT_STEPS, _PRIOR_PRECISION = 16_000, 250, 6
 _USUAL_RIDGE, _LBFGS_ITERATIONS = 0.1, 200
+
+
+_Recipe = tuple[Network, dict[str, Any]]
 
 
 class _TransferEstimator(BaseEstimator):  # type: ignore[misc]
@@ -43,7 +49,7 @@ class _TransferEstimator(BaseEstimator):  # type: ignore[misc]
     early_stopping: bool
     validation_fraction: float
     patience: int
-    centers: str
+    centers: str | None
     nominal: Sequence[Any] | None
     missing: str
     dtype: Any
@@ -68,13 +74,14 @@ class _TransferEstimator(BaseEstimator):  # type: ignore[misc]
         return "ridge" if last and all(layer.name in STEP_LIKE for layer in last) else "adam"
 
     def _count_epochs(self, n_rows: int, solver: str) -> int:
-        if self.epochs is not None or solver == "lbfgs":
-            return _LBFGS_ITERATIONS if self.epochs is None else self.epochs
-        least = self._LEAST_STEPS / math.ceil(n_rows / max(self.batch_size, 1))
+        if solver == "lbfgs":
+            return _LBFGS_ITERATIONS
+        least = self._LEAST_STEPS / math.ceil(n_rows / checked_count(self.batch_size, "batch_size"))
         return math.ceil(max(least, min(math.sqrt(n_rows), max(_MOST_ROWS_SEEN / n_rows, 5))))
 
-    def _usual_decay(self, core: Network, rows: Array, y: Array, weights: Any) -> float:
-        return 0
+    def _recipe(self, core: Network, rows: Array, y: Array, weights: Any) -> _Recipe:
+        """The network to start from, and the settings of `train` that suit the task."""
+        raise NotImplementedError
 
     def _whole(self, prepare: Network, core: Network) -> Network:
         """The network that takes raw rows and gives the final answers."""
@@ -86,6 +93,9 @@ class _TransferEstimator(BaseEstimator):  # type: ignore[misc]
         if self.missing not in ("impute", "marginalize"):
             raise ValueError(f"missing must be 'impute' or 'marginalize', got {self.missing!r}")
         solver, imputes = self._chosen_solver(), self.missing == "impute"
+        if weights is not None and not weights.all():
+            counted = np.flatnonzero(weights)
+            X, y, weights = _safe_indexing(X, counted), y[counted], weights[counted]
         prepare, precision = preparation(X, self.nominal, imputes)
         dtype = precision if self.dtype is None else float_dtype(self.dtype)
         rows = prepare(X).astype(dtype, copy=False)
@@ -98,7 +108,7 @@ class _TransferEstimator(BaseEstimator):  # type: ignore[misc]
             rows,
             y,
             generator,
-            centers=self.centers,
+            centers=self.centers or ("samples" if getattr(self, "crisp", False) else "kmeans"),
             ridge=ridge if solver == "ridge" else None,
             sample_weight=weights,
         )
@@ -114,24 +124,26 @@ class _TransferEstimator(BaseEstimator):  # type: ignore[misc]
     def _train(
         self, core: Network, rows: Array, y: Array, weights: Any, solver: str, generator: Any
     ) -> tuple[Network, History]:
-        usual_noise = 0 if solver == "lbfgs" else self._USUAL_NOISE
+        usual: dict[str, Any] = {
+            "epochs": self._count_epochs(len(rows), solver),
+            "noise": 0 if solver == "lbfgs" else self._USUAL_NOISE,
+        }
+        chosen = {name: getattr(self, name) for name in _TRAINING_SETTINGS}
+        core, special = self._recipe(core, rows, y, weights)
         return train(
             core,
             rows,
             y,
             optimizer=solver,
-            epochs=self._count_epochs(len(rows), solver),
             batch_size=self.batch_size,
             seed=generator,
-            learning_rate=self.learning_rate,
-            weight_decay=self._usual_decay(core, rows, y, weights)
-            if self.weight_decay is None
-            else self.weight_decay,
-            noise=usual_noise if self.noise is None else self.noise,
             sample_weight=weights,
             validation=float(self.validation_fraction) if self.early_stopping else None,
             patience=self.patience if self.early_stopping else None,
             progress=bool(self.verbose),
+            **usual
+            | special
+            | {name: value for name, value in chosen.items() if value is not None},
         )
 
     def _adopt(self, network: Network, history: Any) -> None:
@@ -167,6 +179,7 @@ class TransferClassifier(ClassifierMixin, _TransferEstimator):  # type: ignore[m
     """
 
     _USUAL_NOISE, _LEAST_STEPS = 0.15, 250
+    crisp: bool | float
 
     def __init__(
         self,
@@ -181,9 +194,10 @@ class TransferClassifier(ClassifierMixin, _TransferEstimator):  # type: ignore[m
         early_stopping: bool = False,
         validation_fraction: float = 0.1,
         patience: int = 20,
-        centers: str = "kmeans",
+        centers: str | None = None,
         nominal: Sequence[Any] | None = None,
         missing: str = "impute",
+        crisp: bool | float = False,
         class_weight: Any = None,
         dtype: Any = None,
         random_state: Any = None,
@@ -201,9 +215,18 @@ class TransferClassifier(ClassifierMixin, _TransferEstimator):  # type: ignore[m
         width, heads = 1 if n_classes == 2 else n_classes, {}
         name = "logistic" if width == 1 else "softmax"
         if self._chosen_solver() == "ridge":
+            if self.crisp:
+                raise ValueError("crisp needs bicentral units, and the solver adam or sgd")
             name, heads = "linear", {"predict": Activation("step", 1)} if width == 1 else {}
         self._fit_network(X, indices, weights, (name, width), classes=range(n_classes), heads=heads)
         return self
+
+    def _recipe(self, core: Network, rows: Array, y: Array, weights: Any) -> _Recipe:
+        if not self.crisp:
+            return core, {}
+        epochs = math.ceil(_rule_units.STEPS / math.ceil(len(rows) / self.batch_size))
+        settings = _rule_units.SETTINGS | {"epochs": epochs, "crisp": self.crisp}
+        return _rule_units.with_classes(core, rows, y), settings
 
     def _whole(self, prepare: Network, core: Network) -> Network:
         return _flat(prepare, core, classes=self.classes_, heads=core.heads)
@@ -234,7 +257,7 @@ class TransferRegressor(RegressorMixin, _TransferEstimator):  # type: ignore[mis
         early_stopping: bool = False,
         validation_fraction: float = 0.1,
         patience: int = 20,
-        centers: str = "kmeans",
+        centers: str | None = None,
         nominal: Sequence[Any] | None = None,
         missing: str = "impute",
         dtype: Any = None,
@@ -255,24 +278,26 @@ class TransferRegressor(RegressorMixin, _TransferEstimator):  # type: ignore[mis
         targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         check_consistent_length(X, targets)
         columns = targets.reshape(len(targets), -1)
-        means, spreads = columns.mean(axis=0), columns.std(axis=0)
+        weights = read_weights(sample_weight, len(targets))
+        counted = columns if weights is None else columns[weights > 0]
+        means, spreads = counted.mean(axis=0), counted.std(axis=0)
         self._unscaling = Scale(factor=spreads, shift=means), targets.shape[1:]
         standard = (columns - means) / np.where(spreads > 0, spreads, 1)
-        self._fit_network(
-            X, standard, read_weights(sample_weight, len(targets)), ("linear", columns.shape[1])
-        )
+        self._fit_network(X, standard, weights, ("linear", columns.shape[1]))
         return self
 
-    def _usual_decay(self, core: Network, rows: Array, y: Array, weights: Any) -> float:
+    def _recipe(self, core: Network, rows: Array, y: Array, weights: Any) -> _Recipe:
         """A normal prior on the weights, against the noise that a short run leaves unexplained."""
-        counted = np.arange(len(rows)) if weights is None else np.flatnonzero(weights)
-        some = counted[evenly(len(counted), _PILOT_ROWS)]
+        if self.weight_decay is not None:
+            return core, {}
+        some = np.arange(len(rows))[evenly(len(rows), _PILOT_ROWS)]
         epochs = min(_PILOT_ROWS // len(some), _PILOT_STEPS)
         shares = None if weights is None else weights[some]
         history = train(
             core, rows[some], y[some], epochs=epochs, sample_weight=shares, progress=False
         )[1]
-        return _PRIOR_PRECISION * 2 * history.loss[-1] / core.n_outputs / len(counted)
+        variance = 2 * history.loss[-1] / core.n_outputs
+        return core, {"weight_decay": _PRIOR_PRECISION * variance / len(rows)}
 
     def _whole(self, prepare: Network, core: Network) -> Network:
         unscale, shape = self._unscaling

@@ -1,6 +1,7 @@
 """Starting parameters from the data, for every family of units."""
 
 import math
+import numbers
 from typing import Any
 
 import numpy as np
@@ -26,8 +27,8 @@ def _check_choice(name: str, value: str, *choices: str) -> None:
 
 
 def _solved(net: Any, rows: Array, targets: Array | None, weights: Any, ridge: float) -> Any:
-    if not 0 <= ridge < math.inf:
-        raise ValueError(f"ridge must be finite and not negative, got {ridge}")
+    if not isinstance(ridge, numbers.Real) or not 0 <= ridge < math.inf:
+        raise ValueError(f"ridge must be a number, finite and not negative, got {ridge}")
     last = net.layers[-1] if isinstance(net, Network) else None
     if targets is None or not isinstance(last, Layer) or last.name != "linear":
         raise ValueError("ridge needs y, and a Network that ends in a linear layer")

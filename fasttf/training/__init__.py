@@ -12,6 +12,7 @@ from fasttf._inputs import FLOAT64, Array
 from fasttf._trees import evenly, layers_of
 from fasttf.stage import Stage, checked_count
 from fasttf.training import lbfgs
+from fasttf.training.crispness import penalty_of, window_edges
 from fasttf.training.history import DivergenceError, History, Interrupted
 from fasttf.training.monitor import Diverged, Monitor, progress_bar
 from fasttf.training.problem import Problem, as_examples
@@ -21,6 +22,9 @@ __all__ = ["DivergenceError", "History", "Interrupted", "train"]
 
 _OPTIMIZERS = "adam", "sgd", "lbfgs"
 _FIRST_LOSS_ROWS = 1024
+
+# A run that ends with this many times its first loss has diverged, though it may be finite.
+_WORST_ENDING = 1e3
 
 
 def _subset(arrays: list[Any], chosen: Any) -> list[Any]:
@@ -40,18 +44,22 @@ def _split(
     n_held = math.ceil(validation * len(order))
     if n_held == len(order):
         raise ValueError(f"validation={validation} leaves none of the {n_held} rows to train on")
-    return _subset(arrays, order[n_held:]), _subset(arrays, order[:n_held])
+    targets = arrays[1][order]
+    if targets.ndim == 1 or (targets.shape[1] == 1 and np.isin(targets, (0, 1)).all()):
+        order = order[np.argsort(targets.ravel(), kind="stable")]  # each class gives its share
+    held = ((np.arange(n_held) + 0.5) * len(order) / n_held).astype(int)
+    return _subset(arrays, np.delete(order, held)), _subset(arrays, order[held])
 
 
-def _check_settings(optimizer: str, momentum: float, noise: float) -> None:
+def _check_settings(optimizer: str, momentum: float, noise: float, penalty: float) -> None:
     if optimizer not in _OPTIMIZERS:
         raise ValueError(f"optimizer must be one of {', '.join(_OPTIMIZERS)}, got {optimizer!r}")
     if not 0 <= momentum < 1:
         raise ValueError(f"momentum must be at least 0 and below 1, got {momentum}")
     if not 0 <= noise < math.inf:
         raise ValueError(f"noise must be finite and not negative, got {noise}")
-    if noise and optimizer == "lbfgs":
-        raise ValueError("lbfgs needs a loss that stays the same, so it takes no noise")
+    if (noise or penalty) and optimizer == "lbfgs":
+        raise ValueError("lbfgs needs a loss that stays the same, so it takes no noise or crisp")
 
 
 def _noise_table(noise: float, trained: Stage, generator: "np.random.Generator") -> Array | None:
@@ -76,6 +84,7 @@ def train(
     momentum: float = 0.9,
     weight_decay: PerArray = 0,
     noise: float = 0,
+    crisp: bool | float = False,
     sample_weight: Any = None,
     validation: Any = None,
     patience: int | None = None,
@@ -88,13 +97,17 @@ def train(
     list of those nested as `net.layers` is. A rate of 0 fixes an array, and Adam's default rates
     suit each array's scale. `noise` is the deviation of what is added to the first layer's input.
 
+    `crisp` steepens and widens a first layer of bicentral units, for `fasttf.analysis.rules`. It is
+    True, or the penalty on each window edge that lies inside the data; True is 0.001.
+
     `validation` is (X, y) or a share of the rows. With it, the epoch that does best there is the
     one returned. `patience` stops the run after that many epochs with no new best.
 
     One seed gives the same result on any number of threads. DivergenceError, and the
     KeyboardInterrupt of a Ctrl-C, carry the best network so far as `.network`.
     """
-    _check_settings(optimizer, momentum, noise)
+    penalty = penalty_of(crisp)
+    _check_settings(optimizer, momentum, noise, penalty)
     epochs, batch_size = checked_count(epochs, "epochs"), checked_count(batch_size, "batch_size")
     patience = None if patience is None else checked_count(patience, "patience")
     generator, problem = np.random.default_rng(seed), Problem(net, loss)
@@ -124,8 +137,11 @@ def train(
         descent = engine.Descent(
             objective, parameters, is_adam, momentum, batch_size, table, shuffling
         )
+        n_steps = -(-n_rows // batch_size)
+        if penalty:
+            descent.sharpen(window_edges(trained, arrays[0]), penalty, epochs * n_steps)
         for epoch in range(epochs):
-            factors = rate_factors(schedule, epoch, epochs, -(-n_rows // batch_size))
+            factors = rate_factors(schedule, epoch, epochs, n_steps)
             mean_loss = descent.run_epoch(examples, factors)
             if not monitor.goes_on_after(parameters, mean_loss, float(factors[0])):
                 break
@@ -142,8 +158,7 @@ def train(
             else:
                 descend()
         result = monitor.best if held or history.stopped_early else parameters
-        # The last step's effect has not been seen yet.
-        if not monitor.is_sound(objective.evaluate(result, sample, None)):
+        if not objective.evaluate(result, sample, None) <= _WORST_ENDING * (1 + first_loss):
             raise Diverged
     except Diverged:
         message = (

@@ -57,14 +57,11 @@ class Monitor:
         self.best, self.history = start.copy(), History()
         self.report: Callable[[str], None] = lambda _: None
 
-    def is_sound(self, loss: float) -> bool:
-        return loss <= self._worst_loss
-
     def goes_on_after(self, parameters: Array, loss: float, rate_factor: float) -> bool:
         history, judged = self.history, loss
         if self._validation:
             judged = self._objective.evaluate(parameters, self._validation, None)
-        if not (self.is_sound(loss) and math.isfinite(judged + parameters.sum(dtype=float))):
+        if not (loss <= self._worst_loss and math.isfinite(judged + parameters.sum(dtype=float))):
             raise Diverged
         if judged < self._best_loss:
             self.best, self._best_loss = parameters.copy(), judged

@@ -44,6 +44,8 @@ def _by_layer(setting: Any, stage: Stage, name: str) -> Iterator[Any]:
 
 
 def _checked(value: Any, name: str) -> float:
+    if isinstance(value, str):
+        raise TypeError(f"{name} must be a number, got {value!r:.60}")
     if not 0 <= float(value) < math.inf:
         raise ValueError(f"{name} must be finite and not negative, got {value}")
     return float(value)

@@ -173,3 +173,36 @@ def test_compare_tells_regression_from_classification():
     X, y = make_friedman1(300, 5, random_state=0)
     best, worst = compare(X, y.round(), ["linear", "tanh"], n_parameters=200, cv=2)
     assert (best.function, 0.6 < worst.score < 0.8 < best.score) == ("tanh", True)
+
+
+@pytest.mark.parametrize("column", [[0.1, 0.1, np.nan], [0.3, 0.1 + 0.2], [100.0]], ids=str)
+def test_a_constant_column_has_no_effect(column):
+    X = np.column_stack([RAW, np.resize(column, len(RAW))])
+    model = TransferClassifier(random_state=0).fit(X, WINE)
+    assert model.score(X, WINE) > 0.98
+    later = np.column_stack([RAW, np.full(len(RAW), 110)])
+    assert_array_equal(model.predict_proba(later), model.predict_proba(X))
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "boolean", "string", "category"])
+def test_an_empty_column_of_any_type_is_not_used(dtype):
+    table = pd.DataFrame(RAW).add_prefix("x").assign(empty=pd.Series([None] * 178, dtype=dtype))
+    assert TransferClassifier(epochs=1).fit(table, WINE).network_.unused_columns == ("empty",)
+
+
+@pytest.mark.parametrize("kind", [TransferClassifier, TransferRegressor])
+def test_rows_of_no_weight_might_as_well_be_absent(kind):
+    X, y = np.vstack([RAW, np.full((9, 13), -999)]), np.append(WINE, [2] * 9)
+    weights, model = np.repeat([1, 0], [len(RAW), 9]), kind(epochs=3, random_state=0)
+    expected = model.fit(RAW, WINE).network_(RAW)
+    assert_allclose(model.fit(X, y, weights).network_(RAW), expected, rtol=1e-9)
+
+
+def test_compare_takes_a_column_of_labels():
+    scores = [compare(RAW, y, ["tanh"], n_parameters=200)[0].score for y in (WINE, WINE[:, None])]
+    assert scores[0] == scores[1] > 0.9
+
+
+def test_a_run_that_ends_far_worse_than_it_began_has_diverged():
+    with pytest.raises(fasttf.training.DivergenceError):
+        TransferClassifier(learning_rate=1e6, random_state=0).fit(RAW, WINE)
