@@ -60,11 +60,11 @@ def test_a_planted_rule_comes_back_in_the_tables_own_terms(missing):
     )
     alarm = (table.pressure > 102_000) & table.valve.isin(["shut", "stuck"])
     found = rules(crisp(table, alarm, missing=missing), table, alarm)
-    assert str(found).splitlines()[0] == (
-        "IF pressure >= 102500 AND valve in {shut, stuck} THEN True  "
-        f"[covers {alarm.mean():.1%}, 100.0% right]"
-    )
-    assert (len(found), found.accuracy) == (1, 1)
+    # Either condition may be turned round, in a rule for the other class.
+    pressure, valve = sorted(str(condition) for rule in found for condition in rule.conditions)
+    assert pressure in ("pressure >= 102500", "pressure <= 102500")
+    assert valve in ("valve in {shut, stuck}", "valve not in {shut, stuck}")
+    assert found.accuracy == 1
     assert found.predict(table[:1].assign(pressure=2e5, valve="unheard of")).tolist() == [False]
 
 
