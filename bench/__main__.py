@@ -15,7 +15,7 @@ from pathlib import Path
 import threadpoolctl
 
 import fasttf
-from bench import c_library
+from bench import c_library, tables
 from bench.pages import ROOT, markdown, write_section
 from fasttf.benchmarks.timing import cpu_name, format_seconds
 
@@ -121,6 +121,7 @@ TABLES = {
     "converted": threads_table,
     "training": threads_table,
     "analysis": threads_table,
+    "tables": lambda _: markdown(*tables.measure()),
     "c": lambda _: markdown(*c_library.measure()),
 }
 

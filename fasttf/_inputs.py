@@ -221,7 +221,7 @@ def as_parameters(
     }
 
 
-def _listed(names: Sequence[Any], most: int = 8) -> str:
+def listed(names: Sequence[Any], most: int = 8) -> str:
     shown = ", ".join(map(repr, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
@@ -239,7 +239,7 @@ def column_order(
         "repeated": [label for label, count in (counts | Counter(wanted)).items() if count > 1],
     }
     if any(faults.values()):
-        details = "; ".join(f"{what} {_listed(names)}" for what, names in faults.items() if names)
+        details = "; ".join(f"{what} {listed(names)}" for what, names in faults.items() if names)
         raise ValueError(
             f"the columns of {name} do not match by name: {details}. An array goes by position"
         )

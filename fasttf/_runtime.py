@@ -1,7 +1,7 @@
 """The kernel set and the threads in use."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -31,6 +31,15 @@ def using_threads(n: int) -> Iterator[None]:
         yield
     finally:
         set_num_threads(earlier)
+
+
+def on_one_thread(function: Callable[[Any], Any], argument: Any) -> Any:
+    """For a task of a pool that has a thread for each core already."""
+    before = engine.stay_on_this_thread(True)
+    try:
+        return function(argument)
+    finally:
+        engine.stay_on_this_thread(before)
 
 
 def build_info() -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Labels, targets and weights as the arrays that a loss takes."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -83,3 +84,16 @@ def checked_rows(net: Stage, X: Any) -> Array:
     if find_non_finite(rows, "X", None):
         net._predictions(X)
     return rows
+
+
+def held_out_rows(
+    targets: Array, share: float, generator: "np.random.Generator"
+) -> tuple[Array, Array]:
+    """The rows to fit on, and that share of others. Each class gives its part."""
+    order, n_held = generator.permutation(len(targets)), math.ceil(share * len(targets))
+    if n_held == len(order):
+        raise ValueError(f"holding out {share} leaves none of the {n_held} rows to train on")
+    if targets.ndim == 1 or (targets.shape[1] == 1 and np.isin(targets, (0, 1)).all()):
+        order = order[np.argsort(targets[order].ravel(), kind="stable")]
+    held = ((np.arange(n_held) + 0.5) * len(order) / n_held).astype(int)
+    return np.delete(order, held), order[held]

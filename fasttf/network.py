@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from fasttf._core.engine import is_lazy
+from fasttf._dask import map_rows
 from fasttf._inputs import Array
 from fasttf._labels import as_numbers, read_labels, spell
 from fasttf.containers import Concat, Container, as_stages
@@ -125,12 +127,14 @@ class Network(Container, stored=True):
     def heads(self) -> dict[str, Stage]:
         return dict(self._heads)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any) -> Any:
         """Labels (n_rows,), a multilabel indicator matrix, or a regressor's values.
 
         A single output gives shape (n_rows,). Like the other prediction methods, and unlike
         `net(X)`, it raises ValueError for a row that holds or leads to NaN or infinity.
         """
+        if is_lazy(X):
+            return map_rows(self.predict, X, self._classes)
         if self._classes is not None:
             indices = self._label_indices(X)
             return indices if self._multilabel else self._classes.take(indices.ravel())
@@ -141,15 +145,19 @@ class Network(Container, stored=True):
             values = values.view(np.result_type(values, np.complex64))
         return values.reshape(len(values), *self._output_shape)
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any) -> Any:
         """The probability of each class, (n_rows, n_classes)."""
+        if is_lazy(X):
+            return map_rows(self.predict_proba, X, self._classes)
         return self._probabilities(X)
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Any) -> Any:
         """A classifier's scores: its head's, the logits of its probabilities, or else its values.
 
         A single output gives shape (n_rows,).
         """
+        if is_lazy(X):
+            return map_rows(self.decision_function, X)
         return _drop_single_column(self._scores(X))
 
     def astype(self, dtype: DTypeLike) -> "Network":

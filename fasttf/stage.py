@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fasttf._core import engine
+from fasttf._dask import map_rows
 from fasttf._inputs import Array, as_floats, as_real_rows, float_dtype
 from fasttf._schema import Schema
 
@@ -18,6 +19,14 @@ File = str | bytes | os.PathLike[Any] | IO[bytes]
 
 # For each value of a row, the input column that it comes from, if that is just one.
 Origins = list[int | None]
+
+
+class NonFiniteRow(ValueError):
+    """A row that holds or leads to NaN or infinity, and the column to blame if there is one."""
+
+    def __init__(self, message: str, row: int = 0, column: int | None = None) -> None:
+        super().__init__(message)
+        self.row, self.column = row, column
 
 
 def checked_count(value: int, name: str, least: int = 1) -> int:
@@ -128,6 +137,11 @@ class Stage(engine.Model):
 
     # ---- Input ----
 
+    def _call_lazily(self, X: Any, out: Array | None) -> Any:
+        if out is not None:
+            raise ValueError("out cannot be used with Dask")
+        return map_rows(self.__call__, X)
+
     def _as_rows(self, X: Any) -> Array:
         return self._schema.read(X, self.n_inputs)
 
@@ -136,7 +150,7 @@ class Stage(engine.Model):
         values = zip(row[0].tolist(), origins, strict=True)
         return [next((i for value, i in values if math.isnan(value)), None)] * self.n_outputs
 
-    def _explain_non_finite(self, X: Any, rows: Array, index: int) -> str:
+    def _refuse_row(self, X: Any, rows: Array, index: int) -> NonFiniteRow:
         row = as_floats(rows[index : index + 1], "X")
         suspects: Origins = [*np.flatnonzero(np.isinf(row)).tolist()]
         if not suspects:
@@ -145,14 +159,16 @@ class Stage(engine.Model):
         column = next((column for column in suspects if column is not None), None)
         if column is None:
             precision = self.dtype or row.dtype
-            return f"row {index} of X makes the model give NaN or overflow {precision}"
+            message = f"row {index} of X makes the model give NaN or overflow {precision}"
+            return NonFiniteRow(message, index)
         value = row[0, column].item()
         if column in self._schema.codes and rows is not X:
             value = np.asarray(self._schema.columns_of(X, self.n_inputs)[column], object)[index]
         what = f"the unknown category {value!r:.60}"
         if not np.isfinite(row[0, column]):
             what = "NaN" if np.isnan(row[0, column]) else "infinity"
-        return f"X holds {what} at row {index}, column {self._schema.label(column)!r}"
+        message = f"X holds {what} at row {index}, column {self._schema.label(column)!r}"
+        return NonFiniteRow(message, index, column)
 
 
 class ColumnwiseStage(Stage):

@@ -16,6 +16,7 @@
 #define NEW_THREAD_NANOSECONDS 100e3
 
 static atomic_int requested_threads;
+static _Thread_local bool stays_alone;
 static atomic_bool forked;
 static int cgroup_limit;
 
@@ -59,6 +60,13 @@ bool ftf_in_forked_child(void)
 
 void ftf_set_num_threads(int n_threads) { requested_threads = n_threads; }
 
+bool ftf_stay_on_this_thread(bool stays)
+{
+    const bool before = stays_alone;
+    stays_alone = stays;
+    return before;
+}
+
 static int least(int a, int b) { return a < b ? a : b; }
 
 #ifdef _OPENMP
@@ -78,7 +86,7 @@ bool ftf_has_openmp(void) { return true; }
 
 int ftf_max_threads(void)
 {
-    int requested = requested_threads;
+    int requested = stays_alone ? 1 : requested_threads;
     if (requested)
         return requested;
     survey_once();

@@ -10,6 +10,10 @@ bool ftf_has_openmp(void);
 /* For the whole process, over the environment; 0 goes back to the environment. */
 void ftf_set_num_threads(int n_threads);
 
+/* While this is on, calls from this thread use no other, whatever else is set. Gives the state
+ * before. */
+bool ftf_stay_on_this_thread(bool stays);
+
 /* The number set, or else the least of OpenMP's limit, the affinity mask and the cgroup quota. */
 int ftf_max_threads(void);
 

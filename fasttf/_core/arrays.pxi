@@ -166,3 +166,8 @@ cdef cnp.ndarray read_only_view(const ftf_array *array, owner):
     cnp.PyArray_CLEARFLAGS(view, cnp.NPY_ARRAY_WRITEABLE)
     cnp.set_array_base(view, owner)
     return view
+
+
+cpdef bint is_lazy(X):
+    """Whether it is a Dask collection."""
+    return type(X) is not NDARRAY and hasattr(type(X), "__dask_graph__")

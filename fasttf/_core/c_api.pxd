@@ -44,6 +44,7 @@ cdef extern from "runtime/threads.h" nogil:
     bint ftf_has_openmp()
     void ftf_set_num_threads(int n_threads)
     int ftf_max_threads()
+    bint ftf_stay_on_this_thread(bint stays)
 
 
 cdef extern from "runtime/cgroup.h" nogil:

@@ -148,11 +148,13 @@ cdef class Model:
             with nogil:
                 status = ftf_model_run(self.model, NULL, &call)
         if status == FTF_NOT_FINITE:
-            raise ValueError(self._explain_non_finite(given, all_rows, first_row + call.failed_row))
+            raise self._refuse_row(given, all_rows, first_row + call.failed_row)
         return check(status, NULL)
 
     def __call__(self, X, out=None):
         """The values (n_rows, n_outputs) for the rows X (n_rows, n_inputs). NaN passes through."""
+        if type(X) is not NDARRAY and is_lazy(X):
+            return self._call_lazily(X, out)
         return self.run(X, out, FTF_VALUES)
 
     def _predictions(self, X):

@@ -43,6 +43,10 @@ def set_num_threads(int n_threads):
     ftf_set_num_threads(n_threads)
 
 
+def stay_on_this_thread(bint stays):
+    return ftf_stay_on_this_thread(stays)
+
+
 def cgroup_cpu_limit(str root):
     return ftf_cgroup_cpu_limit(root)
 

@@ -2,21 +2,21 @@
 
 import math
 import operator
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttf._inputs import Array, column_names
+from fasttf._origins import one_hot_columns
 from fasttf._schema import position_of
 from fasttf._targets import checked_rows
 from fasttf._trees import layers_of
 from fasttf.analysis._conditions import Categories
-from fasttf.columns import OneHot, Select
-from fasttf.containers import Concat, Container
+from fasttf.containers import Container
 from fasttf.layer import Layer
 from fasttf.network import Network
-from fasttf.stage import ColumnwiseStage, Stage
+from fasttf.stage import Stage
 
 
 class Placed(NamedTuple):
@@ -70,29 +70,11 @@ def find_layers(net: Stage, names: Collection[str], wanted: str) -> list[Placed]
     return found[:-1] if ends and len(found) > 1 else found
 
 
-def origins(stages: Sequence[Stage], sources: list[Any], nominal: set[int]) -> list[int | None]:
-    """The column behind each value, or None if several are. Adds the one-hot ones to `nominal`."""
-    for stage in stages:
-        if isinstance(stage, Network):
-            sources = origins(stage.layers, sources, nominal)
-        elif isinstance(stage, Concat):
-            sources = [i for branch in stage.layers for i in origins([branch], sources, nominal)]
-        elif isinstance(stage, Select):
-            sources = [sources[i] for i in stage.columns]
-        elif isinstance(stage, OneHot):
-            nominal.update(i for i in sources if i is not None)
-            sources = [i for i, n in zip(sources, stage.widths, strict=True) for _ in range(n)]
-        elif not isinstance(stage, ColumnwiseStage):
-            sources = [None] * stage.n_outputs
-    return sources
-
-
 class Columns:
     def __init__(self, net: Stage, X: Any) -> None:
         self.rows, self._schema = checked_rows(net, X), net._schema
         self.used = [i for i in range(net.n_inputs) if i not in self._schema.unused]
-        self.nominal = set(self._schema.codes)
-        origins([net], list(range(net.n_inputs)), self.nominal)
+        self.nominal = {*self._schema.codes, *one_hot_columns(net)}
         self._names = list(self._schema.names or column_names(X) or range(net.n_inputs))
 
     def name(self, position: int) -> Any:

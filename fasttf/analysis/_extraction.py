@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from fasttf._inputs import Array
+from fasttf._origins import origins
 from fasttf._targets import class_indices
 from fasttf.analysis._boxes import rules_fire, window_rules
-from fasttf.analysis._columns import Columns, Placed, as_stage, find_layers, origins
+from fasttf.analysis._columns import Columns, Placed, as_stage, find_layers
 from fasttf.analysis._conditions import Interval
 from fasttf.analysis._pruning import Draft, Pruner
 from fasttf.analysis._rule_set import Condition, Rule, RuleSet, Test, deciders, passes
@@ -47,7 +48,7 @@ def _interval(
 def _boxes(columns: Columns, placed: Placed) -> list[list[Test]]:
     """Each unit's conditions. A value meets one if the stages take it inside the unit's windows."""
     rows, layer = columns.rows, placed.layer
-    sources = origins(placed.before, list(range(rows.shape[1])), set())
+    sources = origins(placed.before, list(range(rows.shape[1])), {})
     if None in sources:
         raise ValueError(
             f"rules need the {layer.name} layer to come first, after no more than the choosing, "

@@ -1,8 +1,13 @@
 """A command's output files. They are checked before the work, so that a slip costs nothing."""
 
-import io
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from fasttf._extras import require
 
@@ -23,8 +28,37 @@ def check_picture(path: Path) -> None:
     require("matplotlib", "plot")
 
 
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A stream whose bytes take the file's place only if all goes well."""
+    if path.exists() and not path.is_file():  # a device or a pipe
+        with path.open("wb") as stream:
+            yield stream
+        return
+    path = path.resolve()
+    if path.exists() and not os.access(path, os.W_OK):
+        raise ValueError(f"cannot write {str(path)!r}: it is read-only")
+    draft = path.with_name(f".fasttf-{os.urandom(8).hex()}")
+    try:
+        with _exiting_on_termination(), draft.open("xb") as stream:
+            if path.exists():
+                draft.chmod(path.stat().st_mode)
+            yield stream
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _exiting_on_termination() -> Iterator[None]:
+    """So that a job scheduler's SIGTERM lets us clear up."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            stack.callback(signal.signal, signal.SIGTERM, earlier)
+        yield
+
+
 def save_picture(figure: Any, path: Path) -> None:
-    """Drawn in memory first, so that a failure leaves an earlier file as it was."""
-    picture = io.BytesIO()
-    figure.savefig(picture, format=path.suffix[1:].lower(), dpi=120)
-    path.write_bytes(picture.getvalue())
+    with replacing(path) as stream:
+        figure.savefig(stream, format=path.suffix[1:].lower(), dpi=120)

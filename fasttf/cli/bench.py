@@ -17,6 +17,7 @@ from fasttf.benchmarks import (
     sigmoid_tables,
     sigmoids,
 )
+from fasttf.cli._console import plain_console
 from fasttf.cli._files import check_destination, check_picture, save_picture
 
 # How to measure, how to show, and the module that draws, which alone needs matplotlib.
@@ -48,7 +49,8 @@ def _check_destinations(json_path: Path | None, plot_path: Path | None) -> None:
             raise ValueError("--json and --plot name the same file")
 
 
-def run(arguments: Namespace, console: Console) -> None:
+def run(arguments: Namespace) -> None:
+    console = plain_console()
     _check_destinations(arguments.json, arguments.plot)
     messages = Console(stderr=True)
     if messages.is_terminal:

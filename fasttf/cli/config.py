@@ -3,8 +3,6 @@
 import shlex
 from argparse import ArgumentParser, Namespace
 
-from rich.console import Console
-
 import fasttf
 
 
@@ -13,7 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--libs", action="store_true", help="the linker's; put them last")
 
 
-def run(arguments: Namespace, _: Console) -> None:
+def run(arguments: Namespace) -> None:
     if not (arguments.cflags or arguments.libs):
         raise ValueError("config needs --cflags, --libs or both")
     flags = [f"-I{fasttf.get_include()}"] if arguments.cflags else []

@@ -3,9 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rich.console import Console
-
 import fasttf
+from fasttf.cli._console import plain_console
 from fasttf.cli._files import check_destination
 
 
@@ -17,7 +16,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--dtype", choices=["float32", "float64"], help="default: the model's")
 
 
-def run(arguments: Namespace, console: Console) -> None:
+def run(arguments: Namespace) -> None:
+    console = plain_console()
     check_destination(arguments.output, arguments.model)
     network = fasttf.convert(arguments.model, arguments.dtype)
     network.save(arguments.output)

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 from rich import box
-from rich.console import Console
 from rich.table import Column, Table
 
 import fasttf
 from fasttf._extras import require
 from fasttf._inputs import Array
 from fasttf.benchmarks.timing import cpu_name, format_seconds, time_in_turns
+from fasttf.cli._console import plain_console
 
 _BATCH_ROWS = 50_000
 _TOLERANCE = 1e-12
@@ -52,7 +52,8 @@ def _speed_table(model: Any, net: fasttf.Network, X: Array) -> Table:
     return table
 
 
-def run(_: Namespace, console: Console) -> None:
+def run(_: Namespace) -> None:
+    console = plain_console()
     require("sklearn", "sklearn")
     from threadpoolctl import threadpool_limits
 

@@ -6,7 +6,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import numpy as np
-from rich.console import Console
 
 import fasttf
 from fasttf._core import engine
@@ -50,7 +49,7 @@ def _initializer(data: bytes) -> bytes:
     return b"".join(text[start : start + step] + b"\n" for start in range(0, len(text), step))
 
 
-def run(arguments: Namespace, _: Console) -> None:
+def run(arguments: Namespace) -> None:
     name = _array_name(arguments.name, arguments.model)
     if arguments.output:
         check_destination(arguments.output, arguments.model)

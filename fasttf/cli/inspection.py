@@ -1,16 +1,17 @@
-"""Show a model file's stages, shapes, columns and classes."""
+"""Show a model file's stages, shapes, columns and classes, and with data its bands or rules."""
 
-import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rich.console import Console
 from rich.tree import Tree
 
 import fasttf
+from fasttf.cli._console import plain_console
+from fasttf.cli._reports import print_json
+from fasttf.cli._table_options import add_layout_arguments, table_path
 from fasttf.containers import Container
 from fasttf.stage import Stage
 
@@ -20,6 +21,9 @@ _MOST_SHOWN = 12
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, help="a .ftf file")
     parser.add_argument("--json", action="store_true", help="print everything, as JSON")
+    parser.add_argument("--data", type=Path, metavar="FILE", help="a table, for the bands or rules")
+    parser.add_argument("--target", metavar="COLUMN", help="the column of --data with true classes")
+    add_layout_arguments(parser)
 
 
 def _settings(stage: Stage) -> dict[str, Any]:
@@ -84,10 +88,19 @@ def _tree(stage: dict[str, Any], role: str = "") -> Tree:
     return tree
 
 
-def run(arguments: Namespace, console: Console) -> None:
-    facts = _describe(fasttf.load(arguments.model))
+def run(arguments: Namespace) -> None:
+    console = plain_console()
+    model = fasttf.load(arguments.model)
+    facts, insights = _describe(model), {}
+    if arguments.data:
+        from fasttf.cli._insight import look_inside
+
+        arguments.data = table_path(str(arguments.data))
+        insights = look_inside(model, arguments)
+    elif arguments.target:
+        raise ValueError("--target needs --data")
     if arguments.json:
-        print(json.dumps(facts, indent=2))
+        print_json(facts | insights)
         return
     precision = facts["dtype"] or "the precision of its input"
     console.print(f"{facts['n_parameters']:,} parameters, in {precision}")
@@ -104,3 +117,5 @@ def run(arguments: Namespace, console: Console) -> None:
         name = "" if column["name"] is None else f" {column['name']!r}"
         content = _quoted(column["categories"]) or "numbers"
         console.print(f"{position:4}{name}: {'unused' if column['unused'] else content}")
+    for insight in insights.values():
+        print(f"\n{insight}")

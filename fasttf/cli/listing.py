@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from rich import box
-from rich.console import Console
 from rich.table import Column, Table
 
 from fasttf._catalogue import OUTPUTS, LayerKind, catalogue
+from fasttf.cli._console import plain_console
 
 
 def _table(title: str, *headers: str) -> Table:
@@ -33,7 +33,8 @@ def _family_table(family: str, kinds: list[LayerKind]) -> Table:
     return table
 
 
-def run(_: Namespace, console: Console) -> None:
+def run(_: Namespace) -> None:
+    console = plain_console()
     kinds = catalogue()
     for family in dict.fromkeys(kind.family for kind in kinds):
         console.print(_family_table(family, [kind for kind in kinds if kind.family == family]))

@@ -4,8 +4,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-
 from fasttf._catalogue import LAYERS, OUTPUTS, look_up
 from fasttf.cli._files import check_picture, save_picture
 
@@ -17,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def run(arguments: Namespace, _: Console) -> None:
+def run(arguments: Namespace) -> None:
     name = arguments.name.strip().lower().replace("-", "_")
     kind: Any = look_up({**OUTPUTS, **LAYERS}, name, "layer or output function")
     check_picture(arguments.output)

@@ -1,12 +1,15 @@
 """Whole distance matrices."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fasttf._core import engine
+from fasttf._dask import map_rows_to_array
 from fasttf._inputs import Array, precision_of
 from fasttf.distance._geometry import Geometry, geometry_of
+from fasttf.distance._lazy import check_lazy
 
 
 def _settled(geometry: Geometry, *row_sets: Array) -> tuple[engine.Metric, bool]:
@@ -34,6 +37,10 @@ def cdist(
     distances = engine.plain_cdist(XA, XB, metric, out, parameters)
     if distances is not None:
         return distances
+    if engine.is_lazy(XA):
+        check_lazy(XB, metric, parameters, out=out is not None)
+        lazy: Array = map_rows_to_array(partial(cdist, XB=XB, metric=metric, **parameters), XA)
+        return lazy
     geometry = geometry_of(metric, parameters)
     a, b = geometry.read(XA, "XA"), geometry.read(XB, "XB")
     kernel, is_defined = _settled(geometry, a, b)

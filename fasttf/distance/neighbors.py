@@ -2,13 +2,16 @@
 
 import copy
 import numbers
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fasttf._core import engine
+from fasttf._dask import map_rows_to_pair
 from fasttf._inputs import Array, precision_of
 from fasttf.distance._geometry import Geometry, geometry_of
+from fasttf.distance._lazy import check_lazy
 
 
 def _read(geometry: Geometry, X: Any, name: str, remember: bool = True) -> Array:
@@ -48,6 +51,10 @@ def kneighbors(
     They are the first k of a stable sort of `cdist(queries, stored, metric, **parameters)`, which
     is never formed. With `exclude_self`, query i is stored row i and is not its own neighbour.
     """
+    if engine.is_lazy(queries):
+        check_lazy(stored, metric, parameters, exclude_self=exclude_self)
+        search = partial(kneighbors, stored=stored, k=k, metric=metric, **parameters)
+        return map_rows_to_pair(search, queries)
     geometry = geometry_of(metric, parameters)
     asked = _read(geometry, queries, "queries")
     rows = asked if stored is queries else _read(geometry, stored, "stored")
@@ -90,6 +97,9 @@ class Index:
         self, queries: Any, k: int = 5, *, exclude_self: bool = False
     ) -> tuple[Array, Array]:
         """As `fasttf.distance.kneighbors` gives them."""
+        if engine.is_lazy(queries):
+            check_lazy(None, "euclidean", {}, exclude_self=exclude_self)
+            return map_rows_to_pair(partial(self.kneighbors, k=k), queries)
         asked = _read(self._geometry, queries, "queries", remember=False)
         _check_k(k, len(asked), len(self), bool(exclude_self))
         packed = self._packed_as(precision_of(asked.dtype, self._rows.dtype))

@@ -7,18 +7,19 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.model_selection import KFold, StratifiedKFold, check_cv
-from sklearn.utils import _safe_indexing
 
 from fasttf._inputs import Array, as_cells, column_names
+from fasttf._progress import progress_bar
 from fasttf._trees import layers_of
 from fasttf.benchmarks.timing import time_in_turns
+from fasttf.estimators._checks import take_rows
 from fasttf.estimators._preparation import preparation
 from fasttf.estimators.networks import TransferClassifier, TransferRegressor
 from fasttf.layer import Layer
 from fasttf.stage import Stage
 from fasttf.training import DivergenceError
-from fasttf.training.monitor import progress_bar
 
 USUAL_FUNCTIONS = (
     *("logistic", "tanh", "s1", "s2", "relu", "value_unit"),
@@ -64,6 +65,10 @@ def _explained_share(truth: Array, answers: Array) -> tuple[float, float]:
     return 1 - float(errors.mean()), float(errors.std() / math.sqrt(len(errors)))
 
 
+def score_with_error(truth: Array, answers: Array, classifies: bool) -> tuple[float, float]:
+    return (_accuracy if classifies else _explained_share)(truth, answers)
+
+
 def _rows_per_second(network: Any, X: Any) -> float:
     rows = network.encode(X)
     rows = np.resize(rows, (_TIMED_ROWS, rows.shape[1]))
@@ -74,22 +79,21 @@ def _cross_validate(estimator: Any, X: Any, y: Array, folds: list[Any]) -> tuple
     """The score, its standard error, the time to fit and the speed."""
     answers, seconds = [], []
     for fitting, held in folds:
-        rows, start = _safe_indexing(X, fitting), time.perf_counter()
+        rows, start = take_rows(X, fitting), time.perf_counter()
         try:
             estimator.fit(rows, y[fitting])
         except DivergenceError:
             return (math.nan,) * 4
         seconds.append(time.perf_counter() - start)
-        answers.append(estimator.predict(_safe_indexing(X, held)))
-    measure = _accuracy if isinstance(estimator, TransferClassifier) else _explained_share
+        answers.append(estimator.predict(take_rows(X, held)))
     tested = np.concatenate([held for _, held in folds])
-    score, error = measure(y[tested], np.concatenate(answers))
+    score, error = score_with_error(y[tested], np.concatenate(answers), is_classifier(estimator))
     error *= math.sqrt(len(tested) / len(np.unique(tested)))  # a row tested again is no new row
-    speed = _rows_per_second(estimator.network_, _safe_indexing(X, folds[-1][1]))
+    speed = _rows_per_second(estimator.network_, take_rows(X, folds[-1][1]))
     return score, error, float(np.mean(seconds)), speed
 
 
-def _classifies(y: Array, task: str | None) -> bool:
+def is_classification(y: Array, task: str | None) -> bool:
     if task not in (None, "classification", "regression"):
         raise ValueError(f"task must be 'classification' or 'regression', got {task!r}")
     if task is not None or y.dtype.kind not in "iuf":
@@ -121,7 +125,7 @@ def compare(
     """
     X, y = as_cells(X, "X") if column_names(X) is None else X, np.asarray(y)
     y = y.ravel() if y.shape[1:] == (1,) else y
-    classifies = _classifies(y, task)
+    classifies = is_classification(y, task)
     n_outputs = len(np.unique(y)) if classifies else y.size // len(y)
     n_outputs -= classifies and n_outputs == 2
     if isinstance(cv, int):

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import _safe_indexing, check_array, check_random_state
+from sklearn.utils import check_array, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
+from fasttf._core.engine import is_lazy
 from fasttf._inputs import Array, float_dtype
 from fasttf._targets import read_weights
 from fasttf._trees import evenly, layers_of
 from fasttf.activation import Activation
 from fasttf.containers import Concat
 from fasttf.estimators import _rule_units
-from fasttf.estimators._checks import checked_input, checked_labels, require_y
+from fasttf.estimators._checks import checked_input, checked_labels, require_y, take_rows
 from fasttf.estimators._hidden import STEP_LIKE, hidden_stages
 from fasttf.estimators._preparation import preparation
 from fasttf.initialization import initialize
@@ -95,7 +96,7 @@ class _TransferEstimator(BaseEstimator):  # type: ignore[misc]
         solver, imputes = self._chosen_solver(), self.missing == "impute"
         if weights is not None and not weights.all():
             counted = np.flatnonzero(weights)
-            X, y, weights = _safe_indexing(X, counted), y[counted], weights[counted]
+            X, y, weights = take_rows(X, counted), y[counted], weights[counted]
         prepare, precision = preparation(X, self.nominal, imputes)
         dtype = precision if self.dtype is None else float_dtype(self.dtype)
         rows = prepare(X).astype(dtype, copy=False)
@@ -155,7 +156,8 @@ class _TransferEstimator(BaseEstimator):  # type: ignore[misc]
     def _ask(self, method: str, X: Any) -> Array:
         check_is_fitted(self)
         is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and len(X)
-        if not (is_plain and X.shape[1] == self.n_features_in_ and not self.network_._schema.names):
+        fits = is_plain and X.shape[1] == self.n_features_in_ and not self.network_._schema.names
+        if not (fits or is_lazy(X)):
             X = checked_input(self, X, is_fitting=False)
         answer: Array = getattr(self.network_, method)(X)
         return answer

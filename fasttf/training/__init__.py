@@ -9,12 +9,14 @@ import numpy as np
 
 from fasttf._core import engine
 from fasttf._inputs import FLOAT64, Array
+from fasttf._progress import progress_bar
+from fasttf._targets import held_out_rows
 from fasttf._trees import evenly, layers_of
 from fasttf.stage import Stage, checked_count
 from fasttf.training import lbfgs
 from fasttf.training.crispness import penalty_of, window_edges
 from fasttf.training.history import DivergenceError, History, Interrupted
-from fasttf.training.monitor import Diverged, Monitor, progress_bar
+from fasttf.training.monitor import Diverged, Monitor
 from fasttf.training.problem import Problem, as_examples
 from fasttf.training.rates import PerArray, Schedule, array_rules, fitting_rates, rate_factors
 
@@ -40,15 +42,8 @@ def _split(
         return arrays, problem.read(*validation)
     if not isinstance(validation, float) or not 0 < validation < 1:
         raise ValueError("validation must be (X, y), or a share of the rows between 0 and 1")
-    order = generator.permutation(len(arrays[0]))
-    n_held = math.ceil(validation * len(order))
-    if n_held == len(order):
-        raise ValueError(f"validation={validation} leaves none of the {n_held} rows to train on")
-    targets = arrays[1][order]
-    if targets.ndim == 1 or (targets.shape[1] == 1 and np.isin(targets, (0, 1)).all()):
-        order = order[np.argsort(targets.ravel(), kind="stable")]  # each class gives its share
-    held = ((np.arange(n_held) + 0.5) * len(order) / n_held).astype(int)
-    return _subset(arrays, np.delete(order, held)), _subset(arrays, order[held])
+    fitting, held = held_out_rows(arrays[1], validation, generator)
+    return _subset(arrays, fitting), _subset(arrays, held)
 
 
 def _check_settings(optimizer: str, momentum: float, noise: float, penalty: float) -> None:

@@ -1,10 +1,8 @@
 """Follows a run from epoch to epoch: its history, its best parameters, and when to stop."""
 
 import math
-import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from fasttf._core import engine
 from fasttf._inputs import Array
@@ -16,29 +14,6 @@ _BLOWN_UP = 1e8
 
 class Diverged(Exception):
     pass
-
-
-@contextmanager
-def progress_bar(is_wanted: bool | None, total: int) -> Iterator[Callable[[str], None]]:
-    """Gives a function that counts an epoch, with a note."""
-    if not (sys.stderr and sys.stderr.isatty() if is_wanted is None else is_wanted):
-        yield lambda _: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    # Drawn by this thread, and only now and then, since an epoch may take microseconds.
-    with Progress(console=Console(stderr=True), auto_refresh=False, transient=not is_wanted) as bar:
-        task, due = bar.add_task("", total=total), 0.0
-
-        def advance(note: str) -> None:
-            nonlocal due
-            bar.update(task, advance=1, description=note)
-            if time.monotonic() > due:
-                bar.refresh()
-                due = time.monotonic() + 0.1
-
-        yield advance
 
 
 class Monitor:

@@ -1,0 +1,184 @@
+"""CSV, as a stream of cells that are all text."""
+
+import codecs
+import io
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from fasttf._inputs import Array
+from fasttf._tables.arrow import from_numbers, to_mask
+from fasttf._tables.source import Batch, Layout, Source, tidy
+
+# No row may be longer than a block.
+BLOCK_BYTES = 1 << 21
+_SAMPLE_LINES = 20
+_BLANK = re.compile(r'[\s,;|"]*')
+_SNIFF = """
+    SELECT Delimiter
+    FROM sniff_csv('~/sample.csv', skip = 0, all_varchar = true, ignore_errors = true)
+"""
+
+
+def _not_text(encoding: str) -> ValueError:
+    return ValueError(
+        f"the table is not {encoding} text; pass its --encoding, such as cp1252 or utf-16, "
+        "or save it as CSV"
+    )
+
+
+def _find_separator(sample: bytes) -> str:
+    import duckdb
+
+    # DuckDB sees a copy of the first lines under a fixed name, and never the user's path.
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "sample.csv").write_bytes(sample)
+        settings: dict[str, Any] = {"home_directory": folder, "threads": 1}
+        settings |= {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+        try:
+            with duckdb.connect(config=settings) as connection:
+                return str(connection.execute(_SNIFF).fetchall()[0][0]).replace(r"\t", "\t")
+        except duckdb.Error:
+            raise ValueError("the table's separator is not clear; pass --separator") from None
+
+
+class _Rejoined(io.RawIOBase):
+    """The bytes that were taken from a stream to look at, and then the rest of it."""
+
+    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
+        self._head, self._rest, self.is_wanted = head, rest, True
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        if self._head:
+            part, self._head = self._head[:size], self._head[size:]
+            return part
+        return self._rest.read(size) if self.is_wanted else b""
+
+
+class _TextTable:
+    def __init__(self, stream: IO[bytes], layout: Layout) -> None:
+        self._layout = layout
+        try:
+            if codecs.lookup(layout.encoding).name != "utf-8":
+                stream = codecs.EncodedFile(stream, "utf-8", layout.encoding)
+        except LookupError:
+            raise ValueError(f"there is no --encoding named {layout.encoding!r}") from None
+        lines = stream.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
+        self._n_above = layout.skip
+        while self._n_above < len(lines) and _BLANK.fullmatch(
+            lines[self._n_above].decode("latin-1")
+        ):
+            self._n_above += 1
+        lines = lines[self._n_above :]
+        if not lines:
+            raise ValueError("the table is empty")
+        lines[-1] += stream.readline(BLOCK_BYTES)
+        lines[-1] += b"" if lines[-1].endswith((b"\n", b"\r")) or len(lines) > 1 else b"\n"
+        self._stream = _Rejoined(b"".join(lines), stream)
+        sample = b"".join(lines[:_SAMPLE_LINES])
+        if "\0" in sample.decode():
+            raise _not_text(layout.encoding)
+        self._separator = layout.separator or _find_separator(
+            b"\n".join(sample.splitlines()) + b"\n"
+        )
+        header = csv.read_csv(
+            pa.BufferReader(sample), parse_options=self._parsing(lambda _: "skip")
+        )
+        self.names = [tidy(name) for name in header.column_names]
+        self._blank_lines: list[int] = []
+        self._misfit: Any = None
+
+    def _parsing(self, on_misfit: Any) -> Any:
+        return csv.ParseOptions(
+            delimiter=self._separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,  # so that lines can be counted
+            invalid_row_handler=on_misfit,
+        )
+
+    def _on_misfit(self, row: Any) -> str:
+        if _BLANK.fullmatch(row.text):
+            self._blank_lines.append(row.number)
+            return "skip"
+        self._misfit = row
+        return "error"
+
+    def _explain(self, error: Exception) -> ValueError:
+        if row := self._misfit:
+            return ValueError(
+                f"line {self._n_above + row.number} has {row.actual_columns} cells, but line "
+                f"{self._n_above + 1} has {row.expected_columns}: {row.text[:60]!r}. A cell that "
+                f"holds {self._separator!r} needs quotes, a title above the header needs --skip, "
+                "and another separator needs --separator"
+            )
+        if isinstance(error, UnicodeError) or "UTF8" in str(error):
+            return _not_text(self._layout.encoding)
+        if "straddl" in str(error):
+            return ValueError(f"a row is over {BLOCK_BYTES:,} bytes long, or a quote is not closed")
+        return ValueError(f"the table cannot be read: {error}")
+
+    def _line_numbers(self, first: int, count: int) -> Array:
+        blanks = np.array(self._blank_lines[:], int)
+        rows = np.arange(first, first + count)
+        rows_above = blanks - 1 - np.arange(len(blanks))
+        return np.asarray(rows + np.searchsorted(rows_above, rows, "right") + self._n_above + 1)
+
+    def read(self, positions: Sequence[int]) -> Iterator[Batch]:
+        keys, first = [str(i) for i in range(len(self.names))], 0
+        reader: Any = ()
+        try:
+            reader = csv.open_csv(
+                self._stream,
+                csv.ReadOptions(use_threads=False, block_size=BLOCK_BYTES, column_names=keys),
+                self._parsing(self._on_misfit),
+                csv.ConvertOptions(
+                    column_types=dict.fromkeys(keys, pa.string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                ),
+            )
+            for cells in reader:
+                is_kept = ~_blank_rows(cells)
+                is_kept[:1] &= first > 0 or not self._layout.has_header
+                lines = self._line_numbers(first, len(cells))
+                first += len(cells)
+                if not is_kept.all():
+                    cells, lines = cells.filter(from_numbers(is_kept)), lines[is_kept]
+                yield Batch({i: cells.column(i) for i in positions}, lines)
+        except (pa.ArrowInvalid, UnicodeError) as error:
+            raise self._explain(error) from None
+        finally:
+            # PyArrow reads ahead in a thread of its own, which must not outlive the interpreter.
+            self._stream.is_wanted = False
+            with suppress(Exception):
+                for _ in reader:
+                    pass
+
+
+def _blank_rows(cells: Any) -> Array:
+    is_blank = np.ones(len(cells), bool)
+    for column in cells.columns:
+        is_blank &= to_mask(pc.ascii_is_space(column), for_null=True)
+        if not is_blank.any():
+            break
+    return is_blank
+
+
+def open_text(stream: IO[bytes], layout: Layout) -> Source:
+    try:
+        table = _TextTable(stream, layout)
+    except UnicodeError:
+        raise _not_text(layout.encoding) from None
+    names = table.names if layout.has_header else [str(i) for i in range(len(table.names))]
+    return Source(names, layout.has_header, True, table.read, layout.decimal_comma)
