@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -66,6 +67,7 @@ class ModelRows:
         self._one_hot = one_hot_columns(model)
         self._n_unseen: Counter[int] = Counter()
         self._examples: dict[int, set[str]] = {}
+        self._n_empty, self._first_empty = 0, sys.maxsize
         self._lock = threading.Lock()
 
     def batches(self) -> Iterator[Batch]:
@@ -96,8 +98,14 @@ class ModelRows:
 
     def encode(self, batch: Batch) -> Array:
         rows = np.zeros((len(batch.rows), self._model.n_inputs), order="F")
+        empty = np.arange(len(rows))
         for index, position in self._positions.items():
             rows[:, index] = self._column(batch, index, position)
+            empty = empty[np.isnan(rows[empty, index])]
+        if len(empty):
+            with self._lock:
+                self._n_empty += len(empty)
+                self._first_empty = min(self._first_empty, int(batch.rows[empty[0]]))
         return rows
 
     def refusal(self, batch: Batch, error: NonFiniteRow) -> ValueError:
@@ -112,7 +120,9 @@ class ModelRows:
         return ValueError(f"{place}: the model does not know the category {text[:60]!r}")
 
     def notes(self) -> list[str]:
-        return [
+        first = f"{self._source.row_word} {self._first_empty}"
+        empty = f"rows with no value that the model uses: {self._n_empty:,}, the first at {first}"
+        return [empty] * bool(self._n_empty) + [
             f"column {self._source.names[position]!r} has categories that the model has not seen "
             f"in {count:,} row{'s' * (count > 1)}: "
             + listed(sorted(self._examples[position])[:_MOST_EXAMPLES])

@@ -1,5 +1,6 @@
 """What a table file is to its readers: names, and batches of rows."""
 
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -25,12 +26,12 @@ class Batch(NamedTuple):
 
 def tidy(text: str) -> str:
     """After a separator and a space, quotes reach us as part of the text."""
-    text = text.strip()
+    text = unicodedata.normalize("NFC", text.strip())
     return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] == '"' else text
 
 
 def folded(text: str) -> str:
-    return " ".join(tidy(text).split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", tidy(text)).split()).casefold()
 
 
 class Source(NamedTuple):
@@ -41,8 +42,12 @@ class Source(NamedTuple):
     read: "Reader"
     decimal_comma: bool = False
 
+    @property
+    def row_word(self) -> str:
+        return "line" if self.is_text else "row"
+
     def where(self, batch: Batch, index: int, position: int | None) -> str:
-        row = f"{'line' if self.is_text else 'row'} {batch.rows[index]}"
+        row = f"{self.row_word} {batch.rows[index]}"
         return row if position is None else f"{row}, column {self.names[position]!r}"
 
     def find(self, wanted: Sequence[str], needed_by: str) -> list[int]:

@@ -16,12 +16,13 @@ from pyarrow import csv
 
 from fasttf._inputs import Array
 from fasttf._tables.arrow import from_numbers, to_mask
-from fasttf._tables.source import Batch, Layout, Source, tidy
+from fasttf._tables.source import Batch, Layout, Source, folded, tidy
 
 # No row may be longer than a block.
 BLOCK_BYTES = 1 << 21
 _SAMPLE_LINES = 20
 _BLANK = re.compile(r'[\s,;|"]*')
+_TOTALS = "total", "totals", "grand total"
 _SNIFF = """
     SELECT Delimiter
     FROM sniff_csv('~/sample.csv', skip = 0, all_varchar = true, ignore_errors = true)
@@ -60,10 +61,11 @@ class _Rejoined(io.RawIOBase):
         return True
 
     def read(self, size: int = -1) -> bytes:
-        if self._head:
-            part, self._head = self._head[:size], self._head[size:]
-            return part
-        return self._rest.read(size) if self.is_wanted else b""
+        # Always a whole block, or a row might not fit in it.
+        if len(self._head) < size and self.is_wanted:
+            self._head += self._rest.read(size - len(self._head))
+        block, self._head = self._head[:size], self._head[size:]
+        return block
 
 
 class _TextTable:
@@ -155,6 +157,7 @@ class _TextTable:
                 first += len(cells)
                 if not is_kept.all():
                     cells, lines = cells.filter(from_numbers(is_kept)), lines[is_kept]
+                _refuse_totals(cells, lines)
                 yield Batch({i: cells.column(i) for i in positions}, lines)
         except (pa.ArrowInvalid, UnicodeError) as error:
             raise self._explain(error) from None
@@ -173,6 +176,13 @@ def _blank_rows(cells: Any) -> Array:
         if not is_blank.any():
             break
     return is_blank
+
+
+def _refuse_totals(cells: Any, lines: Array) -> None:
+    last = cells.column(0)[-1] if len(cells) else None
+    is_total = last is not None and folded(last.as_py() or "").rstrip(":") in _TOTALS
+    if is_total and pc.equal(cells.column(0), last).true_count == 1:
+        raise ValueError(f"line {lines[-1]} looks like a row of totals; remove or rename it")
 
 
 def open_text(stream: IO[bytes], layout: Layout) -> Source:

@@ -2,10 +2,13 @@
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from fasttf._inputs import listed
 
 if TYPE_CHECKING:
     from fasttf._tables.examples import Examples
@@ -89,11 +92,14 @@ def read_examples(arguments: Namespace) -> "tuple[Examples, bool]":
         if abs(y).max() >= 2**53:
             raise ValueError("these class numbers are too long; name the target with --nominal")
         y = y.astype(int)
-    if classifies and len(y) > 20 and 2 * len(set(y.tolist())) > len(y):
+    counts = Counter(y.tolist() if classifies else ())
+    if len(y) > 20 and 2 * len(counts) > len(y):
         raise ValueError(
             f"most values of {arguments.target!r} differ, so they are no classes; if they are "
             "meant as numbers, --task regression finds the cell at fault"
         )
+    if rare := [label for label, count in counts.items() if count == 1]:
+        tell([f"classes with a single row, which may be typos: {listed(rare)}"])
     return examples.Examples(X, y, notes), classifies
 
 

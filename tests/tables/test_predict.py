@@ -67,6 +67,12 @@ def test_unseen_categories_are_counted(command, net):
     assert "line 4, column 'c': the model does not know the category 'pink'" in err
 
 
+def test_rows_with_no_values_are_counted(command):
+    out, err = command(*PREDICT, data=CLEAN + "7,-,?,,\n8,,,,\n")
+    assert "no value that the model uses: 2, the first at line 122" in err
+    assert len(parsed(out)) == 122
+
+
 def test_text_stays_text_in_a_spreadsheet(command):
     ids = ["=1+1", "-5", "+", "@x", 'a,"b"', "-cmd"]
     data = TABLE[:6].assign(**{"=id": ids}).to_csv()

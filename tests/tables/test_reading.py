@@ -70,6 +70,7 @@ REFUSED = {
     "typo": (CLEAN + "\n \n9,1.o,1,red,big\n", "line 124, column 'Mass (kg)': '1.o'"),
     "infinity": (CLEAN + "9,1,inf,red,big\n", "line 122, column 'age': 'inf'"),
     "thousands": (CLEAN + '9,"1,234.5",1,red,big\n', "line 122, column 'Mass (kg)'"),
+    "totals": (CLEAN + "Total,3.5,4000,,\n", "line 122 looks like a row of totals"),
     "short row": (CLEAN + "9,1\n", "line 122 has 2 cells"),
     "column twice": (
         TABLE.rename(columns={"colour": "age"}).to_csv(),
@@ -91,7 +92,7 @@ def test_the_cause_is_named(name, words, command):
     assert not out
 
 
-@pytest.mark.parametrize("size", [257, 1000])
+@pytest.mark.parametrize("size", range(200, 1100, 97))
 def test_blocks_may_end_anywhere(size, command, monkeypatch):
     data = TABLE.assign(note="two\nlines").to_csv(index=False, lineterminator="\r\n")
     expected = command(*PREDICT)

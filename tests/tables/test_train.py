@@ -62,6 +62,10 @@ def test_what_is_left_out_is_told(command):
     assert "no name: 1" in err
 
 
+def test_a_class_of_one_row_is_told(command):
+    assert "typos: 'bigg'" in trained(command, *KIND, data=CLEAN + "9,1,4,red,bigg\n")[2]
+
+
 def test_a_column_with_typos_is_nominal_only_if_asked(command):
     data = CLEAN + "9,1,4o,red,big\n"
     assert "--nominal" in command("train", *KIND, "-o", "new.ftf", data=data, status=1)[1]
