@@ -20,7 +20,9 @@ def _one_partition(rows: Any, function: Callable[[Any], Array], labels: Any) -> 
 
     values = on_one_thread(function, rows)
     if values.ndim == 1:
-        return pandas.Series(values, rows.index, name="prediction")
+        # From the classes, since no rows would give another type than some do.
+        dtype = None if labels is None else pandas.Series(labels).dtype
+        return pandas.Series(values, rows.index, dtype, name="prediction")
     if values.ndim > 2:
         raise ValueError("a DataFrame cannot hold these predictions; pass X.to_dask_array()")
     return pandas.DataFrame(values, rows.index, labels)
@@ -37,6 +39,8 @@ def _no_rows(X: Any) -> Any:
     """With X's columns. A call on them makes the checks at once, and shows the result's shape."""
     if X.ndim != 2:
         raise ValueError(f"X must be 2-D (n_rows, n_columns), but has {X.ndim} dimensions")
+    if not hasattr(X, "columns") and np.isnan(X.shape[1]):
+        raise ValueError("the number of columns of X is unknown; call X.compute_chunk_sizes()")
     return X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]), X.dtype)
 
 

@@ -102,6 +102,13 @@ def test_the_packaged_library(compiler, examples):
     assert_allclose([float(line.split()[-1]) for line in lines], expected, atol=0.006)
 
 
+def test_the_sample_in_the_docs(examples):
+    code = re.search(r"```c\n(.*?)```", (ROOT / "docs" / "c.md").read_text(), re.DOTALL)[1]
+    (examples / "sample.c").write_text(code)
+    command = f"cc {STRICT} sample.c $(python -m fasttf config --cflags --libs) && ./a.out"
+    assert shell(command, examples) == "setosa: 1.00\n"
+
+
 @pytest.mark.skipif(not shutil.which("gfortran"), reason="needs gfortran")
 def test_fortran(examples):
     command = "gfortran -std=f2008 classify.f90 $(python -m fasttf config --libs) && ./a.out"

@@ -42,6 +42,7 @@ def test_tables_keep_their_index(client):
     model = TransferClassifier([("tanh", 4)], random_state=0).fit(X, TABLE.kind)
     frame = dd.from_pandas(X.iloc[:, ::-1].set_axis(range(1000, 1120)), 4)
     labels, shares = dask.compute(model.predict(frame), model.network_.predict_proba(frame))
+    assert labels.dtype == model.predict(frame).dtype
     assert labels.index.tolist() == list(range(1000, 1120))
     assert labels.tolist() == model.predict(X).tolist()
     assert list(shares) == ["big", "small"]

@@ -16,6 +16,9 @@ from fasttf._tables.source import Batch, Source, folded, tidy
 # Such as $5, 1,234.5 and 12%: meant as numbers, though they cannot be read as such.
 _DRESSED_NUMBER = re.compile(r"\W*\d[\d.,'\N{RIGHT SINGLE QUOTATION MARK}\s]*([eE][+-]?\d+)?\W*")
 
+# These can be read as numbers, but a prediction should give them back as they were written.
+_LABEL = re.compile(r"\s*(true|false|0\d+)\s*", re.IGNORECASE)
+
 
 class Examples(NamedTuple):
     X: Any
@@ -45,8 +48,8 @@ class _Typist:
         if pa.types.is_dictionary(column.type):
             return None
         values, bad = cells.parse_numbers(column, source.names[position], source.decimal_comma)
-        if not len(bad):
-            return values
+        if not len(bad):  # words such as none and missing are gaps only among numbers
+            return values if cells.is_numeric(column) or not np.isnan(values).all() else None
         texts, places = self._texts(position)
         is_dressed = np.array([bool(_DRESSED_NUMBER.fullmatch(text)) for text in texts])
         n_dressed = np.count_nonzero(is_dressed[places[bad]])
@@ -89,8 +92,8 @@ class _Typist:
         else:
             hint = "; correct it, or name the column with --nominal if it holds classes"
             values = None if is_nominal else self.numbers(position, hint)
-            is_yes_or_no = {folded(text) for text in self._texts(position)[0]} & {"true", "false"}
-            if values is not None and (is_yes_or_no or (task and (values % 1 > 0).any())):
+            is_label = any(map(_LABEL.fullmatch, self._texts(position)[0]))
+            if values is not None and (is_label or (task and (values % 1 > 0).any())):
                 values = None
         if values is not None:
             return values, ~np.isnan(values)

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from decimal import Decimal
 
 import numpy as np
 
@@ -13,20 +14,25 @@ from fasttf._inputs import Array, listed
 from fasttf._origins import one_hot_columns
 from fasttf._schema import UNSEEN
 from fasttf._tables import cells
-from fasttf._tables.arrow import distinct
+from fasttf._tables.arrow import distinct, to_mask
 from fasttf._tables.source import Batch, Source, folded, tidy
 from fasttf.stage import NonFiniteRow, Stage
 
 _MOST_EXAMPLES = 5
 
 
+def _loosely(text: str) -> str | Decimal:
+    key = folded(text)
+    return Decimal(key) if re.fullmatch(r"[+-]?\d+\.?\d*", key) else key
+
+
 def text_coder(codes: Mapping[str, int]) -> Callable[[str], float]:
-    """Case and spaces count only where they tell two categories apart."""
-    counts = Counter(map(folded, codes))
-    alike = {folded(text): code for text, code in codes.items() if counts[folded(text)] == 1}
+    """Case, spaces and the writing of a number count only where they tell two categories apart."""
+    counts = Counter(map(_loosely, codes))
+    alike = {_loosely(text): code for text, code in codes.items() if counts[_loosely(text)] == 1}
 
     def code_of(text: str) -> float:
-        code = codes.get(text, codes.get(tidy(text), alike.get(folded(text))))
+        code = codes.get(text, codes.get(tidy(text), alike.get(_loosely(text))))
         return code if code is not None else math.nan if cells.is_gap(text) else UNSEEN
 
     return code_of
@@ -85,12 +91,19 @@ class ModelRows:
             texts, places = distinct(column)
             codes = np.array([self._coders[index](text) for text in texts], float)
             values, is_unseen = codes[places], (codes == UNSEEN)[places]
+            # A text file cannot tell a gap from the category "", so the model decides.
+            if not self._source.is_text or np.isnan(self._one_hot.get(index, 0)).any():
+                values[to_mask(column.is_null())] = np.nan
             examples = [texts[i][:40] for i in np.flatnonzero(codes == UNSEEN)]
         else:
             values = cells.read_numbers(self._source, batch, position)
             if index not in self._one_hot:
                 return values
-            is_unseen = ~np.isin(values, self._one_hot[index]) & ~np.isnan(values)
+            known = self._one_hot[index]
+            with np.errstate(over="ignore"):  # the categories may have been float32
+                rounded = values.astype(np.float32).astype(float)
+            values = np.where(np.isin(values, known) | (values % 1 == 0), values, rounded)
+            is_unseen = ~np.isin(values, known) & ~np.isnan(values)
             examples = [f"{value:g}" for value in np.unique(values[is_unseen])[:_MOST_EXAMPLES]]
         if examples:
             self._note_unseen(position, int(is_unseen.sum()), examples)

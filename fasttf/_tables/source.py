@@ -15,6 +15,7 @@ class Layout(NamedTuple):
     skip: int = 0
     has_header: bool = True
     decimal_comma: bool = False
+    multiline: bool = False
 
 
 class Batch(NamedTuple):

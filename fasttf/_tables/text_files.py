@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from fasttf._inputs import Array
-from fasttf._tables.arrow import from_numbers, to_mask
+from fasttf._tables.arrow import from_numbers, to_mask, to_numbers
 from fasttf._tables.source import Batch, Layout, Source, folded, tidy
 
 # No row may be longer than a block.
@@ -56,6 +56,7 @@ class _Rejoined(io.RawIOBase):
 
     def __init__(self, head: bytes, rest: IO[bytes]) -> None:
         self._head, self._rest, self.is_wanted = head, rest, True
+        self.has_quotes = False
 
     def readable(self) -> bool:
         return True
@@ -65,6 +66,7 @@ class _Rejoined(io.RawIOBase):
         if len(self._head) < size and self.is_wanted:
             self._head += self._rest.read(size - len(self._head))
         block, self._head = self._head[:size], self._head[size:]
+        self.has_quotes |= b'"' in block
         return block
 
 
@@ -158,6 +160,8 @@ class _TextTable:
                 if not is_kept.all():
                     cells, lines = cells.filter(from_numbers(is_kept)), lines[is_kept]
                 _refuse_totals(cells, lines)
+                if self._stream.has_quotes and not self._layout.multiline:
+                    _refuse_swallowed_rows(cells, lines, self._separator)
                 yield Batch({i: cells.column(i) for i in positions}, lines)
         except (pa.ArrowInvalid, UnicodeError) as error:
             raise self._explain(error) from None
@@ -185,10 +189,28 @@ def _refuse_totals(cells: Any, lines: Array) -> None:
         raise ValueError(f"line {lines[-1]} looks like a row of totals; remove or rename it")
 
 
+def _refuse_swallowed_rows(cells: Any, lines: Array, separator: str) -> None:
+    """A stray quote takes the rows after it into its cell, with their separators."""
+    for column in cells.columns:
+        data = np.frombuffer(column.buffers()[2] or b"", np.uint8)
+        if not ((data == ord("\n")) | (data == ord("\r"))).any():
+            continue
+        n_breaks = to_numbers(pc.count_substring_regex(column, r"[\r\n]+[^\r\n]"), int)
+        n_separators = to_numbers(pc.count_substring(column, separator), int)
+        are_rows = (n_breaks > 0) & (n_separators == n_breaks * (cells.num_columns - 1))
+        if are_rows.any():
+            raise ValueError(
+                f"a quote on line {lines[are_rows.argmax()]} is not closed there, and takes in "
+                "what look like further rows; close it, or pass --multiline if that is one cell"
+            )
+
+
 def open_text(stream: IO[bytes], layout: Layout) -> Source:
     try:
         table = _TextTable(stream, layout)
     except UnicodeError:
         raise _not_text(layout.encoding) from None
+    except pa.ArrowInvalid:
+        raise ValueError("a quote in the table's first line is not closed") from None
     names = table.names if layout.has_header else [str(i) for i in range(len(table.names))]
     return Source(names, layout.has_header, True, table.read, layout.decimal_comma)

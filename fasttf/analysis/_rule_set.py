@@ -94,5 +94,5 @@ class RuleSet:
     def __repr__(self) -> str:
         summary = f"{self.accuracy:.2%} right, and {self.agreement:.2%} the same as the network."
         if self.agreement < 0.9:
-            summary += " Rules follow a network that was trained with crisp=True more closely."
+            summary += " Training with crisp, or a lower cost, brings the two closer."
         return "\n".join([*map(str, self.rules), str(self.default), summary])

@@ -12,12 +12,22 @@ from typing import IO, Any
 from fasttf._extras import require
 
 
-def check_destination(path: Path, *inputs: Path) -> None:
+def is_stream(path: Path, stream: IO[Any]) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(stream.fileno()))
+    except OSError:
+        return False
+
+
+def check_destination(path: Path, *inputs: Path | None) -> None:
+    """None is standard input."""
     if path.is_dir():
         raise ValueError(f"cannot write {str(path)!r}: it is a folder")
     if not path.parent.is_dir():
         raise ValueError(f"cannot write {str(path)!r}: its folder does not exist")
-    if path.exists() and any(path.samefile(source) for source in inputs):
+    if path.is_file() and any(
+        path.samefile(own) if own else is_stream(path, sys.stdin) for own in inputs
+    ):
         raise ValueError(f"cannot write {str(path)!r}: it is the input")
 
 
@@ -31,6 +41,9 @@ def check_picture(path: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A stream whose bytes take the file's place only if all goes well."""
+    if is_stream(path, sys.stdout):  # which the shell may have opened to append
+        yield sys.stdout.buffer
+        return
     if path.exists() and not path.is_file():  # a device or a pipe
         with path.open("wb") as stream:
             yield stream

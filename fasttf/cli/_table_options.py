@@ -45,6 +45,7 @@ def add_layout_arguments(parser: ArgumentParser) -> None:
     add("--encoding", default="utf-8", metavar="NAME", help="default: utf-8")
     add("--decimal-comma", action="store_true", help="numbers are written as 1,5")
     add("--skip", type=whole_number, default=0, metavar="N", help="lines above the header")
+    add("--multiline", action="store_true", help="a quoted cell may hold lines that look like rows")
     add("--no-header", action="store_true", help="columns go by position, and are named from 0")
 
 
@@ -55,7 +56,7 @@ def open_data(arguments: Namespace) -> "AbstractContextManager[Source]":
     if arguments.data is None and sys.stdin.isatty():
         raise ValueError("name a table to read, or pipe one in")
     how = arguments.separator, arguments.encoding, arguments.skip, not arguments.no_header
-    return open_table(arguments.data, Layout(*how, arguments.decimal_comma))
+    return open_table(arguments.data, Layout(*how, arguments.decimal_comma, arguments.multiline))
 
 
 def add_example_arguments(parser: ArgumentParser) -> None:

@@ -103,7 +103,7 @@ def run(arguments: Namespace) -> None:
 
     path = arguments.output
     if path:
-        check_destination(path, *filter(None, [arguments.model, arguments.data]))
+        check_destination(path, arguments.model, arguments.data)
         if path.suffix and not path.name.lower().endswith((*writing.FORMATS, ".txt")):
             raise ValueError(f"the output must end in {', '.join(writing.FORMATS)}")
     model = fasttf.load(arguments.model)

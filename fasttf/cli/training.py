@@ -78,7 +78,7 @@ def _held_out_score(model: Any, X: Any, y: Any, arguments: Namespace, classifies
 def run(arguments: Namespace) -> None:
     console = plain_console()
     require("sklearn", "sklearn")
-    check_destination(arguments.output, *filter(None, [arguments.data]))
+    check_destination(arguments.output, arguments.data)
     if not 0 <= arguments.holdout < 1:
         raise ValueError(f"--holdout must be at least 0 and below 1, got {arguments.holdout}")
     (X, y, _), classifies = options.read_examples(arguments)
@@ -94,6 +94,7 @@ def run(arguments: Namespace) -> None:
         "n_rows": len(y),
         "numeric_columns": numeric,
         "nominal_columns": nominal,
+        "empty_columns": list(network.unused_columns),
         "classes": network.classes_.tolist() if classifies else None,
         "held_out": held,
         "model": str(arguments.output),
@@ -105,7 +106,11 @@ def run(arguments: Namespace) -> None:
     lines = [f"{task}, from {len(y):,} rows"]
     lines += [
         f"{kind} columns: {listed(own)}"
-        for kind, own in (("Numeric", numeric), ("Nominal", nominal))
+        for kind, own in (
+            ("Numeric", numeric),
+            ("Nominal", nominal),
+            ("Empty", network.unused_columns),
+        )
         if own
     ]
     if held:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.lines import Line2D
 
-from fasttf._inputs import Array
+from fasttf._inputs import Array, listed
 from fasttf._targets import class_indices
 from fasttf._trees import evenly
 from fasttf.analysis._columns import Columns, as_stage, check_unit
@@ -46,12 +46,14 @@ def _span(values: Array) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-def _plane(stage: Stage, X: Any, chosen: Sequence[Any], limits: Limits, steps: int) -> _Plane:
+def _plane(stage: Stage, X: Any, chosen: Any, limits: Limits, steps: int) -> _Plane:
     """The other columns are held at their median, or their commonest category."""
     columns = Columns(stage, np.zeros((1, stage.n_inputs)) if X is None else X)
-    pair = [columns.position(column) for column in chosen]
-    if len(pair) != 2 or pair[0] == pair[1] or columns.nominal.intersection(pair):
-        raise ValueError(f"columns must be two different numeric columns, got {chosen!r:.80}")
+    numeric = [i for i in columns.used if i not in columns.nominal]
+    pair = numeric[:2] if chosen is None else [columns.position(column) for column in chosen]
+    if not len(pair) == len(set(pair).intersection(numeric)) == 2:
+        usable = listed([columns.name(i) for i in numeric]) or "none"
+        raise ValueError(f"this needs two different numeric columns, and the model has {usable}")
     points = columns.rows[:, pair].astype(float)
     if limits is None:
         limits = (-3, 3) if X is None else [_span(values) for values in points.T]
@@ -66,7 +68,7 @@ def _plane(stage: Stage, X: Any, chosen: Sequence[Any], limits: Limits, steps: i
 
 
 def _heights(
-    model: Any, unit: int, X: Any, columns: Sequence[Any], limits: Limits, steps: int
+    model: Any, unit: int, X: Any, columns: Any, limits: Limits, steps: int
 ) -> tuple[_Plane, Array, str]:
     stage = example_unit(model) if isinstance(model, str) else as_stage(model)
     check_unit(unit, stage.n_outputs)
@@ -79,15 +81,15 @@ def contours(
     model: Any,
     unit: int = 0,
     X: Any = None,
-    columns: Sequence[Any] = (0, 1),
+    columns: Sequence[Any] | None = None,
     limits: Limits = None,
     colorbar: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """One unit of a layer, one output of a network, or a kind of layer by its name.
 
-    Two `columns` run over their range in X, or over `limits`, and the others stay at what is
-    typical of X. Without X those are -3 to 3, and 0.
+    Two `columns`, by default the first numeric ones, run over their range in X or over `limits`,
+    and the others stay at what is typical of X. Without X those are -3 to 3, and 0.
     """
     plane, heights, title = _heights(model, unit, X, columns, limits, 241)
     axes: Axes = axes_or_new(ax)
@@ -103,7 +105,7 @@ def surface(
     model: Any,
     unit: int = 0,
     X: Any = None,
-    columns: Sequence[Any] = (0, 1),
+    columns: Sequence[Any] | None = None,
     limits: Limits = None,
     ax: Any = None,
 ) -> Any:
@@ -123,7 +125,7 @@ def borders(
     net: Any,
     X: Any,
     y: Any = None,
-    columns: Sequence[Any] = (0, 1),
+    columns: Sequence[Any] | None = None,
     limits: Limits = None,
     ax: Axes | None = None,
 ) -> Axes:

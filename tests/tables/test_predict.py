@@ -73,6 +73,27 @@ def test_rows_with_no_values_are_counted(command):
     assert len(parsed(out)) == 122
 
 
+def test_categories_that_are_easily_confused(command):
+    coding = fasttf.OneHot([[0, 1, np.nan], np.float32([0.1, 0.2])])
+    layer = fasttf.Layer.from_params("linear", w=[[1, 2, 3, 10, 20]])
+    names = {"feature_names": "ab", "categories": {"a": ["", "2"]}}
+    fasttf.Network([coding, layer], **names).save("model.ftf")
+    assert command(*PREDICT, data="a,b\n2.0,0.1\n,0.2\n")[0].split() == ["prediction", "12", "23"]
+    pd.DataFrame({"a": ["", None], "b": [0.1, 0.1]}).to_parquet("data.parquet")
+    assert command("predict", "model.ftf", "data.parquet")[0].split() == ["prediction", "11", "13"]
+
+
+def test_redirected_streams_are_not_replaced(command, monkeypatch):
+    Path("log.csv").write_text(CLEAN)
+    with monkeypatch.context() as patch, open("log.csv") as source:
+        patch.setattr(sys, "stdin", source)
+        assert "it is the input" in command("predict", "model.ftf", "-o", "log.csv", status=1)[1]
+    with monkeypatch.context() as patch, open("log.csv", "a") as sink:
+        patch.setattr(sys, "stdout", sink)
+        command(*PREDICT, "-o", f"/dev/fd/{sink.fileno()}")
+    assert Path("log.csv").read_text().startswith(CLEAN + "prediction\n")
+
+
 def test_text_stays_text_in_a_spreadsheet(command):
     ids = ["=1+1", "-5", "+", "@x", 'a,"b"', "-cmd"]
     data = TABLE[:6].assign(**{"=id": ids}).to_csv()

@@ -71,6 +71,8 @@ REFUSED = {
     "infinity": (CLEAN + "9,1,inf,red,big\n", "line 122, column 'age': 'inf'"),
     "thousands": (CLEAN + '9,"1,234.5",1,red,big\n', "line 122, column 'Mass (kg)'"),
     "totals": (CLEAN + "Total,3.5,4000,,\n", "line 122 looks like a row of totals"),
+    "stray quote": (CLEAN.replace(",big\n", ',"big\n', 1), "is not closed there"),
+    "two stray quotes": (CLEAN.replace(",red,", ',"red,', 2), "--multiline"),
     "short row": (CLEAN + "9,1\n", "line 122 has 2 cells"),
     "column twice": (
         TABLE.rename(columns={"colour": "age"}).to_csv(),
@@ -99,6 +101,11 @@ def test_blocks_may_end_anywhere(size, command, monkeypatch):
     monkeypatch.setattr(text_files, "BLOCK_BYTES", size)
     assert command(*PREDICT, data=data) == expected
     assert "line 123, column 'age'" in command(*PREDICT, data=CLEAN + " \n9,1,x,,\n", status=1)[1]
+
+
+def test_a_cell_may_look_like_rows_if_the_user_says_so(command):
+    data = TABLE.assign(kind="a\n,,,,b").to_csv(index=False)
+    assert command(*PREDICT, "--multiline", data=data) == command(*PREDICT)
 
 
 def test_a_path_is_neither_a_pattern_nor_sql(command):

@@ -45,6 +45,8 @@ def test_the_score_is_on_rows_that_were_not_fitted(command):
         ([0.5, 1.5], [], None),
         ([0.5, 1.5], ["--task", "classification"], ["0.5", "1.5"]),
         (["01", "1"], ["--nominal", "kind"], ["01", "1"]),
+        (["01", "02"], [], ["01", "02"]),
+        (["none", "missing"], [], ["missing", "none"]),
         (["None", "Mild"], [], ["Mild", "None"]),
         (["yes", "yes", "Yes ", "no"], [], ["no", "yes"]),
         (["a", "A"], [], ["A", "a"]),
