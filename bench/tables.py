@@ -13,7 +13,7 @@ import dask.array as da
 import duckdb
 import numpy as np
 import pandas as pd
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, wait
 from sklearn.neural_network import MLPClassifier
 
 import fasttf
@@ -48,6 +48,7 @@ print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) /
 
 def prepare(folder):
     rng = np.random.default_rng(0)
+    duckdb.execute("SET enable_progress_bar = false")
     table = pd.DataFrame(rng.normal(size=(N_ROWS, len(NAMES))).round(5), columns=NAMES)
     duckdb.from_df(table).write_csv(str(folder / "large.csv"))
     table[:10].to_csv(folder / "small.csv", index=False)
@@ -84,14 +85,20 @@ def peak_megabytes(folder, n_copies):
     )
 
 
-def time_cluster(n_workers):
-    net = fasttf.Network(
-        [fasttf.Layer("gaussian", 32, 2048, 0), fasttf.Layer("linear", 2048, 1, 0)]
-    )
+def time_cluster():
+    layers = [fasttf.Layer("gaussian", 32, 2048, 0), fasttf.Layer("linear", 2048, 1, 0)]
+    net, times = fasttf.Network(layers), {}
     settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=n_workers, **settings) as cluster, Client(cluster):
-        X = da.random.default_rng(0).normal(size=(1_000_000, 32), chunks=(25_000, 32)).persist()
-        return min(seconds(net.predict(X).compute) for _ in range(TURNS))
+    for name, n_workers in [("cluster", 2), ("one worker", 1)] * TURNS:
+        with LocalCluster(n_workers=n_workers, **settings) as cluster, Client(cluster):
+            X = (
+                da.random.default_rng(0)
+                .normal(size=(2_000_000, 32), chunks=(100_000, 32))
+                .persist()
+            )
+            wait([X, net.predict(X[::1000]).persist()])  # the workers have imported fasttf
+            times[name] = min(seconds(net.predict(X).compute), times.get(name, np.inf))
+    return times
 
 
 def measure():
@@ -99,14 +106,14 @@ def measure():
         prepare(Path(name))
         times = time_commands(Path(name))
         peaks = [peak_megabytes(name, n_copies) for n_copies in (1, 10)]
-    times |= {"cluster": time_cluster(2), "one worker": time_cluster(1)}
+    times |= time_cluster()
     large = f"`predict`, {N_ROWS:,} rows (peak {peaks[0]} MB, and {peaks[1]} MB at ten times that)"
     pairs = [
         (large, "large", "pandas and scikit-learn"),
         ("The same", "large", "DuckDB's copy"),
         ("`predict`, 10 rows", "small", "importing NumPy"),
         ("`--help`", "help", "importing NumPy"),
-        ("Two Dask workers, 1,000,000 rows by 2,048 centres", "cluster", "one worker"),
+        ("Two Dask workers, 2,000,000 rows by 2,048 centres", "cluster", "one worker"),
     ]
     return ["Work", "Time", "Beside", "Ratio"], [
         [

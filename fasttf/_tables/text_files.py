@@ -37,6 +37,10 @@ def _not_text(encoding: str) -> ValueError:
 
 
 def _find_separator(sample: bytes) -> str:
+    # Starting DuckDB takes longer than a small job, so it is only asked where there is a choice.
+    header = sample.partition(b"\n")[0].decode()
+    if len(choices := set(header).intersection(",;|\t")) == 1:
+        return choices.pop()
     import duckdb
 
     # DuckDB sees a copy of the first lines under a fixed name, and never the user's path.

@@ -103,6 +103,12 @@ def test_blocks_may_end_anywhere(size, command, monkeypatch):
     assert "line 123, column 'age'" in command(*PREDICT, data=CLEAN + " \n9,1,x,,\n", status=1)[1]
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_header_may_hold_other_separators(separator, command):
+    data = TABLE.rename(columns={"id": "id; or, key"}).to_csv(index=False, sep=separator)
+    assert command(*PREDICT, data=data) == command(*PREDICT)
+
+
 def test_a_cell_may_look_like_rows_if_the_user_says_so(command):
     data = TABLE.assign(kind="a\n,,,,b").to_csv(index=False)
     assert command(*PREDICT, "--multiline", data=data) == command(*PREDICT)
