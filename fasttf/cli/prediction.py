@@ -121,7 +121,8 @@ def run(arguments: Namespace) -> None:
         prepare, write = stack.enter_context(
             writing.table_writer(stream, path.name if path else "", names, arguments.verbatim)
         )
-        report = stack.enter_context(progress_bar(False if stream.isatty() else None, None))
+        # What goes to a pipe may reach the terminal too, and mix with the bar.
+        report = stack.enter_context(progress_bar(None if stream.seekable() else False, None))
 
         def answer(batch: Any) -> tuple[int, Any]:
             try:
