@@ -62,6 +62,11 @@ def catalogue() -> list[LayerKind]:
     ]
 
 
+def as_name(typed: str) -> str:
+    """The catalogue's spelling of a name from the command line."""
+    return typed.strip().lower().replace("-", "_")
+
+
 def look_up(kinds: Mapping[str, Kind], name: str, what: str) -> Kind:
     if not isinstance(name, str) or name not in kinds:
         raise ValueError(f"there is no {what} named {name!r}; choose from {', '.join(kinds)}")

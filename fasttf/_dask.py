@@ -11,10 +11,6 @@ from fasttf._inputs import Array
 from fasttf._runtime import on_one_thread
 
 
-def _one_block(rows: Any, function: Callable[[Any], Any]) -> Any:
-    return on_one_thread(function, rows)
-
-
 def _one_partition(rows: Any, function: Callable[[Any], Array], labels: Any) -> Any:
     import pandas
 
@@ -52,7 +48,7 @@ def _blocks(function: Callable[[Any], Any], X: Any, like: Array) -> Any:
     settings = {"new_axes": sizes, "meta": like, "concatenate": True, "token": "fasttf"}
     rows = X.rechunk({1: -1}) if X.numblocks[1] > 1 else X
     return dask.array.blockwise(
-        _one_block, index, rows, (0, 1), _shared(function), None, **settings
+        on_one_thread, index, _shared(function), None, rows, (0, 1), **settings
     )
 
 
@@ -81,7 +77,7 @@ def map_rows_to_array(function: Callable[[Any], Array], X: Any) -> Any:
     import dask.array
 
     shared, shape = _shared(function), (np.nan, *like.shape[1:])
-    blocks = (dask.delayed(_one_block)(part, shared) for part in X.to_delayed())
+    blocks = (dask.delayed(on_one_thread)(shared, part) for part in X.to_delayed())
     return dask.array.concatenate([dask.array.from_delayed(b, shape, meta=like) for b in blocks])
 
 

@@ -63,6 +63,12 @@ def as_matrix(targets: Array, width: int) -> Array:
     return targets if targets.ndim == 2 else (targets[:, None] == np.arange(width)).astype(float)
 
 
+def as_labels(targets: Array) -> Array | None:
+    """Each row's class, if the targets are indices or one column of 0s and 1s."""
+    is_binary = targets.shape[1:] == (1,) and np.isin(targets, (0, 1)).all()
+    return targets.ravel() if targets.ndim == 1 or is_binary else None
+
+
 def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
     if sample_weight is None:
         return None
@@ -93,7 +99,7 @@ def held_out_rows(
     order, n_held = generator.permutation(len(targets)), math.ceil(share * len(targets))
     if n_held == len(order):
         raise ValueError(f"holding out {share} leaves none of the {n_held} rows to train on")
-    if targets.ndim == 1 or (targets.shape[1] == 1 and np.isin(targets, (0, 1)).all()):
-        order = order[np.argsort(targets[order].ravel(), kind="stable")]
+    if (labels := as_labels(targets)) is not None:
+        order = order[np.argsort(labels[order], kind="stable")]
     held = ((np.arange(n_held) + 0.5) * len(order) / n_held).astype(int)
     return np.delete(order, held), order[held]

@@ -8,10 +8,9 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fasttf._inputs import listed
+from fasttf._inputs import Array, listed
 
 if TYPE_CHECKING:
-    from fasttf._tables.examples import Examples
     from fasttf._tables.source import Source
 
 TABLE_HELP = "a CSV, gzipped CSV, Parquet or .npy file, or - for standard input"
@@ -78,8 +77,8 @@ def add_example_arguments(parser: ArgumentParser) -> None:
     add_layout_arguments(parser)
 
 
-def read_examples(arguments: Namespace) -> "tuple[Examples, bool]":
-    """Also says whether the targets are classes."""
+def read_examples(arguments: Namespace) -> tuple[Any, Array, bool]:
+    """The inputs, the targets, and whether those are classes."""
     from fasttf._tables import examples
     from fasttf.estimators.comparison import is_classification
 
@@ -101,7 +100,7 @@ def read_examples(arguments: Namespace) -> "tuple[Examples, bool]":
         )
     if rare := [label for label, count in counts.items() if count == 1]:
         tell([f"classes with a single row, which may be typos: {listed(rare)}"])
-    return examples.Examples(X, y, notes), classifies
+    return X, y, classifies
 
 
 def tell(notes: Iterable[str]) -> None:

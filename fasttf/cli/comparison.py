@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from fasttf._catalogue import as_name
 from fasttf._extras import require
 from fasttf.benchmarks.records import figures_table
 from fasttf.cli import _table_options as options
@@ -22,8 +23,8 @@ def run(arguments: Namespace) -> None:
     require("sklearn", "sklearn")
     from fasttf.estimators.comparison import USUAL_FUNCTIONS, compare
 
-    (X, y, _), classifies = options.read_examples(arguments)
-    names = " ".join(arguments.functions or USUAL_FUNCTIONS).lower().replace("-", "_")
+    X, y, classifies = options.read_examples(arguments)
+    names = as_name(" ".join(arguments.functions or USUAL_FUNCTIONS))
     results = compare(
         X,
         y,

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from fasttf._catalogue import LAYERS, OUTPUTS, look_up
+from fasttf._catalogue import LAYERS, OUTPUTS, as_name, look_up
 from fasttf.cli._files import check_picture, save_picture
 
 
@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    name = arguments.name.strip().lower().replace("-", "_")
+    name = as_name(arguments.name)
     kind: Any = look_up({**OUTPUTS, **LAYERS}, name, "layer or output function")
     check_picture(arguments.output)
     from matplotlib.figure import Figure

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasttf._catalogue import LAYERS
+from fasttf._catalogue import LAYERS, as_name
 from fasttf._extras import require
 from fasttf._inputs import listed
 from fasttf._targets import held_out_rows
@@ -18,7 +18,7 @@ from fasttf.cli._reports import print_json
 
 
 def _layer(text: str) -> tuple[str, int]:
-    name, _, size = text.strip().lower().replace("-", "_").partition(":")
+    name, _, size = as_name(text).partition(":")
     if name not in LAYERS or not size:
         raise ArgumentTypeError(f"{text!r} is not NAME:UNITS with a layer from `fasttf list`")
     return name, options.count(size)
@@ -81,7 +81,7 @@ def run(arguments: Namespace) -> None:
     check_destination(arguments.output, arguments.data)
     if not 0 <= arguments.holdout < 1:
         raise ValueError(f"--holdout must be at least 0 and below 1, got {arguments.holdout}")
-    (X, y, _), classifies = options.read_examples(arguments)
+    X, y, classifies = options.read_examples(arguments)
     model = _estimator(arguments, classifies)
     held = _held_out_score(model, X, y, arguments, classifies) if arguments.holdout else None
     network = model.fit(X, y).network_

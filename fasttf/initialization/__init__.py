@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fasttf._inputs import Array
-from fasttf._targets import as_matrix, checked_rows, read_targets, read_weights
+from fasttf._targets import as_labels, as_matrix, checked_rows, read_targets, read_weights
 from fasttf._trees import filled, last_stage, layers_of, map_layers
 from fasttf.initialization.centers import class_samples, k_means
 from fasttf.initialization.recipes import Site, head, hidden_layer
@@ -70,8 +70,7 @@ def initialize(
     labels = means = None
     if targets is not None:
         own = targets[sample]
-        is_binary = own.shape[1:] == (1,) and np.isin(own, (0, 1)).all()
-        labels = own.ravel() if own.ndim == 1 or is_binary else None
+        labels = as_labels(own)
         if layers and last_stage(net) is layers[-1]:
             means = as_matrix(own, net.n_outputs).mean(axis=0)
 
