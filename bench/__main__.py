@@ -4,19 +4,16 @@ Arguments name the suites to run, such as `python -m bench outputs networks`; th
 """
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
 from collections import defaultdict
 from importlib.metadata import distributions, version
 from pathlib import Path
 
-import threadpoolctl
-
 import fasttf
 from bench import c_library, tables
 from bench.pages import ROOT, markdown, write_section
+from bench.processes import blas_kernels, run_module
 from fasttf.benchmarks.timing import cpu_name, format_seconds
 
 PAGE = ROOT / "docs" / "performance.md"
@@ -34,29 +31,14 @@ PEERS = (
 )
 
 
-def blas_kernels():
-    return {pool.get("architecture") for pool in threadpoolctl.threadpool_info()} - {None}
-
-
 def run_suite(suite, n_threads):
     """The best seconds by workload and contender."""
-    limits = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-    # JAX has no thread setting, and sizes its pool from the affinity mask.
-    cpus = sorted(os.sched_getaffinity(0))[:n_threads]
-    # faiss ships an older OpenBLAS, which falls back to SSE on CPUs newer than itself.
-    same_blas = {"OPENBLAS_CORETYPE": min(blas_kernels())} if blas_kernels() else {}
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
         options = "-q -Wdefault --benchmark-quiet --benchmark-warmup=off --benchmark-max-time=0.1"
         options += " --benchmark-min-time=0.0005 --benchmark-disable-gc --benchmark-min-rounds=2"
-        command = [sys.executable, "-m", "pytest", f"bench/test_{suite}.py", *options.split()]
-        subprocess.run(
-            [*command, f"--benchmark-json={report}"],
-            env=os.environ | same_blas | dict.fromkeys(limits, str(n_threads)),
-            preexec_fn=lambda: os.sched_setaffinity(0, cpus),
-            cwd=ROOT,
-            check=True,
-        )
+        options += f" --benchmark-json={report}"
+        run_module(["pytest", f"bench/test_{suite}.py", *options.split()], n_threads)
         runs = json.loads(report.read_text())["benchmarks"]
     best = defaultdict(dict)
     for run in runs:

@@ -79,4 +79,6 @@ def with_openvino(operations, x, y):
 def with_jax(function, *arrays):
     arguments = jax.device_put(arrays)
     compiled = jax.jit(function).lower(*arguments).compile()
+    if isinstance(compiled(*arguments), tuple):
+        return lambda: jax.block_until_ready(compiled(*arguments))
     return lambda: compiled(*arguments).block_until_ready()

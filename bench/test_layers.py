@@ -91,9 +91,8 @@ def with_jit(problem, both_ways):
         Y, pull_back = jax.vjp(partial(forward, fixed=fixed), X, trained)
         return Y, *pull_back(dY)
 
-    arguments = jax.device_put((*inputs, problem.dY))
-    compiled = jax.jit(forward_and_backward).lower(*arguments).compile()
-    return lambda: jax.block_until_ready(compiled(*arguments))[1]
+    compiled = with_jax(forward_and_backward, *inputs, problem.dY)
+    return lambda: compiled()[1]
 
 
 def with_torch_compile(problem, both_ways):

@@ -1,7 +1,7 @@
 """Epochs of Adam in float32, beside scikit-learn and PyTorch. Each contender runs several."""
 
 import warnings
-from functools import cache, partial
+from functools import lru_cache, partial
 
 import numpy as np
 from sklearn.neural_network import MLPClassifier
@@ -22,12 +22,12 @@ BICENTRAL = {
 TORCH_FUNCTIONS = {"tanh": torch.tanh, "relu": torch.relu, "logistic": torch.sigmoid}
 
 
-@cache
-def problem(name, widths, n_rows, _):
+@lru_cache(1)
+def problem(name, widths, n_rows, _, dtype="float32"):
     (d, m, k), rng = widths, np.random.default_rng(0)
-    X = rng.standard_normal((n_rows, d), np.float32)
+    X = rng.standard_normal((n_rows, d), dtype)
     y = (X @ rng.normal(size=(d, k))).argmax(axis=1)
-    layers = [fasttf.Layer(name, d, m, 0, "float32"), fasttf.Layer("softmax", m, k, 0, "float32")]
+    layers = [fasttf.Layer(name, d, m, 0, dtype), fasttf.Layer("softmax", m, k, 0, dtype)]
     return fasttf.initialize(fasttf.Network(layers, classes=range(k)), X, y), X, y
 
 

@@ -1,0 +1,1 @@
+"""Seeded random workloads over the public features, each timed beside its fastest peer."""
