@@ -28,11 +28,12 @@ add_library(fasttf_core OBJECT
   model/model.c model/names.c model/output.c model/output_arrays.c model/stage.c
   model/sweep.c
   model/activation.c model/containers.c model/gather.c model/impute.c model/links.c
-  model/one_hot.c model/scale.c model/spheres.c model/tally.c model/transform.c
+  model/one_hot.c model/scale.c model/spheres.c model/tally.c
   model/layers/backward.c model/layers/build.c model/layers/collect.c model/layers/forward.c
   model/layers/planes.c model/layers/radial.c model/layers/recipes.c model/layers/repairs.c
   model/distance/block.c model/distance/careful.c model/distance/columns.c model/distance/form.c
-  model/distance/gradient.c model/distance/matrix.c model/distance/metric.c model/distance/mixed.c
+  model/distance/gradient.c model/distance/magnify.c model/distance/matrix.c
+  model/distance/metric.c model/distance/mixed.c
   model/distance/neighbors.c model/distance/recipes.c model/distance/scan.c
   runtime/cgroup.c runtime/dispatch.c runtime/error.c runtime/memory.c runtime/pace.c
   training/crispness.c training/epoch.c training/objective.c training/parameters.c)
@@ -46,7 +47,7 @@ function(add_kernel_set isa vector_bits)
       kernels/outputs.c kernels/terms/windows.c kernels/terms/units.c
       kernels/terms/metric_gradients.c kernels/combine.c kernels/radial.c
       kernels/softmax.c kernels/tallies.c kernels/losses.c
-      kernels/copy.c kernels/rows.c kernels/packing.c
+      kernels/copy.c kernels/rows.c kernels/spheres.c kernels/packing.c
       kernels/terms/differences.c kernels/terms/counts.c kernels/terms/ratios.c
       kernels/terms/gaps.c kernels/terms/product.c kernels/distance/prepare.c
       kernels/distance/finish.c kernels/distance/select.c kernels/distance/table.c kernels/table.c)

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from fasttf._core.engine import is_plainly_finite
+
 Array = NDArray[Any]
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 _REAL_KINDS = "biuf"
 MISSING = -1
 
-# Up to this many rows, converting a table blindly costs less than asking for its dtypes.
-_FEW_ROWS = 16
 _VALUES_PER_BLOCK = 1 << 17
 
 
@@ -142,16 +142,20 @@ def _series_values(series: Any, name: str) -> Array:
     return _object_values(series.to_numpy(dtype=object), name)
 
 
+def frame_dtypes(frame: Any) -> set[Any]:
+    """Of a pandas DataFrame. Its `dtypes` takes longer than scoring a hundred rows."""
+    blocks = getattr(getattr(frame, "_mgr", None), "blocks", None)
+    return set(frame.dtypes) if blocks is None else {block.dtype for block in blocks}
+
+
 def _plain_frame_values(frame: Any) -> Array | None:
     """A pandas DataFrame in one step, if its columns allow that."""
-    if len(frame) <= _FEW_ROWS:
-        values: Array = frame.to_numpy()
-        if values.dtype == FLOAT64 or values.dtype.kind in "biu":
-            return values
-    dtypes = set(frame.dtypes)
-    if all(isinstance(dtype, np.dtype) and dtype.kind in _REAL_KINDS for dtype in dtypes):
-        return np.asarray(frame.to_numpy(dtype=precision_of(*dtypes)))
-    return None
+    dtypes = frame_dtypes(frame)
+    for dtype in dtypes:
+        if not isinstance(dtype, np.dtype) or dtype.kind not in _REAL_KINDS:
+            return None
+    values: Array = frame.to_numpy() if len(dtypes) == 1 else frame.to_numpy(precision_of(*dtypes))
+    return values
 
 
 def _table_values(table: Any, labels: list[Any], name: str) -> Array:
@@ -281,6 +285,8 @@ def as_rows(X: Any, name: str, feature_names: tuple[Any, ...] | None = None) -> 
 
 def find_non_finite(rows: Array, name: str, feature_names: tuple[Any, ...] | None) -> str | None:
     """Words for the first NaN or infinity, if there is one."""
+    if is_plainly_finite(rows):
+        return None
     step = 1 + _VALUES_PER_BLOCK // max(rows.shape[1], 1)
     for start in range(0, len(rows), step):
         finite = np.isfinite(rows[start : start + step])

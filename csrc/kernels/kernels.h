@@ -252,6 +252,25 @@ typedef void ftf_total_kernel(const ftf_view *x, size_t n_rows, size_t n_columns
 /* The least magnitude that is not 0 or NaN; infinity if there is none. */
 typedef double ftf_smallest_kernel(const ftf_view *x, size_t n_rows, size_t n_columns);
 
+/* y is x, and then each row's sum of squares. */
+typedef void ftf_append_kernel(const ftf_view *x, const ftf_view *y, size_t n_rows,
+                               size_t n_columns);
+
+/* These two are in the float64 set only, and take rows of either dtype. `norms` has whole vectors.
+ */
+typedef void ftf_norms_kernel(const ftf_view *x, size_t n_rows, size_t n_columns, double p,
+                              double *norms);
+
+/* See model/spheres.h. y has the dtype of x. */
+typedef struct {
+    const ftf_view *x, *y;
+    const double *norms;
+    size_t n_rows, n_features;
+    double p, radius;
+} ftf_sphere_job;
+
+typedef void ftf_sphere_kernel(const ftf_sphere_job *job);
+
 typedef struct {
     size_t lanes;
     const ftf_output_kernels *outputs;
@@ -276,5 +295,8 @@ typedef struct {
     ftf_argmax_kernel *argmax;
     ftf_total_kernel *total_columns;
     ftf_smallest_kernel *smallest_magnitude;
+    ftf_append_kernel *append_square;
+    ftf_norms_kernel *norms;
+    ftf_sphere_kernel *project;
     const ftf_distance_kernels *distance;
 } ftf_kernels;

@@ -26,6 +26,9 @@ ftf_find_kernel KERNEL(find_non_finite), KERNEL(find_infinite);
 ftf_argmax_kernel KERNEL(argmax);
 ftf_total_kernel KERNEL(total_columns);
 ftf_smallest_kernel KERNEL(smallest_magnitude);
+ftf_append_kernel KERNEL(append_square);
+ftf_norms_kernel KERNEL(norms);
+ftf_sphere_kernel KERNEL(project);
 
 const ftf_kernels KERNEL(kernels) = {
     .lanes = LANES,
@@ -65,5 +68,10 @@ const ftf_kernels KERNEL(kernels) = {
     .argmax = KERNEL(argmax),
     .total_columns = KERNEL(total_columns),
     .smallest_magnitude = KERNEL(smallest_magnitude),
+    .append_square = KERNEL(append_square),
+#if REAL_BITS == 64
+    .norms = KERNEL(norms),
+    .project = KERNEL(project),
+#endif
     .distance = &KERNEL(distance),
 };

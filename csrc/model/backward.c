@@ -3,6 +3,7 @@
 #include "model/sweep.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     const ftf_stage *root;
@@ -10,68 +11,99 @@ typedef struct {
 } backward_job;
 
 static ftf_view plain_rows(const ftf_stage *root, const ftf_view *rows, size_t first, size_t width,
-                           ftf_dtype dtype, bool reads, ftf_pass *pass)
+                           ftf_dtype dtype, ftf_pass *pass)
 {
     const ftf_view block = ftf_view_from(rows, first, 0);
     if (block.dtype == dtype && ftf_has_plain_rows(&block, width))
         return block;
     const ftf_view copy = ftf_take_scratch(pass, width, dtype);
-    if (reads)
-        ftf_copy(root->isa, &block, &copy, pass->n_rows, width);
+    ftf_copy(root->isa, &block, &copy, pass->n_rows, width);
     return copy;
 }
 
-static void run_block(void *context, size_t first, size_t slice, char *totals, ftf_pass pass)
+static void write_dx(const ftf_stage *root, const ftf_view *x, const ftf_view *dy,
+                     const ftf_view *all_dx, size_t first, char *totals, ftf_pass pass,
+                     const ftf_view *spare)
+{
+    const ftf_view wanted = ftf_view_from(all_dx, first, 0);
+    const bool direct = wanted.dtype == dy->dtype && ftf_has_plain_rows(&wanted, root->n_inputs);
+    root->backward(root, x, dy, direct ? &wanted : spare, totals, pass);
+    if (!direct)
+        ftf_copy(root->isa, spare, &wanted, pass.n_rows, root->n_inputs);
+}
+
+static void backward_block(void *context, size_t first, size_t slice, char *totals, ftf_pass pass)
 {
     (void)slice;
     const backward_job *job = context;
     const ftf_stage *root = job->root;
     const ftf_backward_call *call = job->call;
     const ftf_dtype given = call->x.dtype, dtype = ftf_stage_result_dtype(root, given);
-    const ftf_view x = plain_rows(root, &call->x, first, root->n_inputs, given, true, &pass);
-    const ftf_view dy = plain_rows(root, &call->dy, first, root->n_outputs, dtype, true, &pass);
-    const ftf_view dx = plain_rows(root, &call->dx, first, root->n_inputs, dtype, false, &pass);
+    const ftf_view x = plain_rows(root, &call->x, first, root->n_inputs, given, &pass);
+    const ftf_view dy = plain_rows(root, &call->dy, first, root->n_outputs, dtype, &pass);
+    const ftf_view spare = ftf_take_scratch(&pass, root->n_inputs, dtype);
     ftf_record(root, &x, NULL, pass);
-    root->backward(root, &x, &dy, &dx, totals, pass);
-    const ftf_view wanted = ftf_view_from(&call->dx, first, 0);
-    if (dx.data != wanted.data)
-        ftf_copy(root->isa, &dx, &wanted, pass.n_rows, root->n_inputs);
+    write_dx(root, &x, &dy, &call->dx, first, totals, pass, &spare);
 }
 
-ftf_status ftf_model_backward(const ftf_model *model, const ftf_backward_call *call,
-                              ftf_error *error)
+/* The block goes forward once. Going back spends what it kept, so each output gets a copy. */
+static void jacobian_block(void *context, size_t first, size_t slice, char *totals, ftf_pass pass)
 {
-    const ftf_stage *root = model->root;
-    ftf_sweep sweep = {root,
-                       call->n_rows,
-                       run_block,
-                       &(backward_job){root, call},
-                       2 * ftf_scratch_size(root->n_inputs, FTF_FLOAT64) +
-                           ftf_scratch_size(root->n_outputs, FTF_FLOAT64),
-                       call->gradients,
-                       call->n_threads,
-                       .cancel = call->cancel};
+    (void)slice;
+    const backward_job *job = context;
+    const ftf_stage *root = job->root;
+    const ftf_backward_call *call = job->call;
+    const ftf_dtype given = call->x.dtype, dtype = ftf_stage_result_dtype(root, given);
+    const ftf_view x = plain_rows(root, &call->x, first, root->n_inputs, given, &pass);
+    const ftf_view dy = ftf_take_scratch(&pass, root->n_outputs, dtype);
+    const ftf_view spare = ftf_take_scratch(&pass, root->n_inputs, dtype);
+    const size_t kept_size = pass.n_rows * root->kept_per_row;
+    char *kept = pass.scratch;
+    pass.scratch += kept_size;
+    ftf_record(root, &x, NULL, pass);
+    if (root->n_outputs > 1)
+        memcpy(kept, pass.scratch, kept_size);
+    memset(dy.data, 0, pass.n_rows * (size_t)dy.row_stride);
+    for (size_t output = 0; output < root->n_outputs; output++) {
+        for (size_t row = 0; row < pass.n_rows; row++) {
+            ftf_write(ftf_row(&dy, row), dtype, output - (output > 0), 0);
+            ftf_write(ftf_row(&dy, row), dtype, output, 1);
+        }
+        if (output > 0)
+            memcpy(pass.scratch, kept, kept_size);
+        const ftf_view dx = ftf_view_from(&call->dx, 0, output * root->n_inputs);
+        write_dx(root, &x, &dy, &dx, first, totals, pass, &spare);
+    }
+}
+
+static ftf_status sweep_rows(const ftf_stage *root, const ftf_backward_call *call, bool is_jacobian,
+                             ftf_error *error)
+{
+    ftf_sweep sweep = {
+        .root = root,
+        .n_rows = call->n_rows,
+        .run_block = is_jacobian ? jacobian_block : backward_block,
+        .context = &(backward_job){root, call},
+        .scratch_per_row = 2 * ftf_scratch_size(root->n_inputs, FTF_FLOAT64) +
+                           ftf_scratch_size(root->n_outputs, FTF_FLOAT64) +
+                           (is_jacobian ? root->kept_per_row : 0),
+        .n_more_passes = is_jacobian ? root->n_outputs - 1 : 0,
+        .gradients = call->gradients,
+        .n_threads = call->n_threads,
+        .cancel = call->cancel,
+    };
     const ftf_status status = ftf_sweep_run(&sweep, error);
     free(sweep.memory);
     return status;
 }
 
+ftf_status ftf_model_backward(const ftf_model *model, const ftf_backward_call *call,
+                              ftf_error *error)
+{
+    return sweep_rows(model->root, call, false, error);
+}
+
 ftf_status ftf_model_jacobian(const ftf_model *model, ftf_backward_call call, ftf_error *error)
 {
-    const ftf_stage *root = model->root;
-    double *one_hot = calloc(root->n_outputs, sizeof *one_hot);
-    if (!one_hot)
-        return FTF_OUT_OF_MEMORY;
-    call.dy = ftf_dense_view(one_hot, FTF_FLOAT64, 0);
-    ftf_status status = FTF_OK;
-    for (size_t output = 0; output < root->n_outputs && status == FTF_OK; output++) {
-        one_hot[output] = 1;
-        status =
-            ftf_is_cancelled(call.cancel) ? FTF_CANCELLED : ftf_model_backward(model, &call, error);
-        one_hot[output] = 0;
-        if (call.n_rows > 0)
-            call.dx = ftf_view_from(&call.dx, 0, root->n_inputs);
-    }
-    free(one_hot);
-    return status;
+    return sweep_rows(model->root, &call, true, error);
 }

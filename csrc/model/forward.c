@@ -77,7 +77,8 @@ static ftf_status run_blocks(void *context, size_t first, size_t count, int thre
     for (size_t end = first + count; first < end; first += job->block_rows) {
         size_t n_rows = ftf_min(job->block_rows, end - first);
         ftf_pass pass = {scratch, (uint32_t)n_rows, (uint16_t)job->unit_threads,
-                         job->model->answers[job->call->request].omits_last_output};
+                         .omits_last_output =
+                             job->model->answers[job->call->request].omits_last_output};
         size_t n_fine = run_block(job->model, job->call, first, pass);
         if (n_fine < n_rows) {
             size_t known = job->failed_row;

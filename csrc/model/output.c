@@ -185,11 +185,15 @@ void ftf_output_backward(const ftf_output *output, const ftf_view *dy, const ftf
     }
     /* One call covers the rows and their padding, whose leftovers could be slow subnormals. */
     const size_t item_size = ftf_item_size(values->dtype), stride = values->row_stride / item_size;
-    for (size_t row = 0; row < n_rows; row++)
+    for (size_t row = 0; stride > n_columns && row < n_rows; row++)
         memset((char *)ftf_row(values, row) + n_columns * item_size, 0,
                (stride - n_columns) * item_size);
     const ftf_view all = ftf_dense_view(values->data, values->dtype, 1);
     ftf_output_map(output, true, &all, &all, n_rows * stride, false);
+    if (stride == n_columns && ftf_rows_adjoin(dy, n_columns)) {
+        n_columns *= n_rows;
+        n_rows = 1;
+    }
     ftf_multiply_kernel *chain = output->isa->kernels[values->dtype]->chain;
     for (size_t row = 0; row < n_rows; row++)
         chain(ftf_row(dy, row), ftf_row(values, row), ftf_row(values, row), n_columns, false);

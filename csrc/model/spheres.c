@@ -1,125 +1,122 @@
 #include "model/spheres.h"
 
-#include "model/transform.h"
+#include "runtime/parallel.h"
+#include "runtime/threads.h"
 
 #include <math.h>
-#include <string.h>
+#include <stdlib.h>
+
+static ftf_status complete(ftf_stage *stage, size_t n_inputs, ftf_stage **result, ftf_error *error)
+{
+    stage->n_inputs = n_inputs;
+    stage->n_outputs = n_inputs + 1;
+    stage->scratch_per_row = ftf_scratch_size(n_inputs + 1, FTF_FLOAT64) + FTF_ALIGNMENT;
+    stage->backward_scratch_per_row = stage->scratch_per_row;
+    stage->nanoseconds_per_row = 1 + 0.2 * (double)n_inputs;
+    ftf_status status = ftf_isa_current(&stage->isa, error);
+    if (n_inputs < 1 || n_inputs >= FTF_MAX_WIDTH)
+        status = FTF_REFUSE(error, "a transform takes 1 to %zu columns", FTF_MAX_WIDTH - 1);
+    return ftf_stage_finish(stage, status, result);
+}
+
+/* Runs a function that writes in the dtype of x. */
+static void
+in_own_precision(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass,
+                 void (*run)(const ftf_stage *, const ftf_view *, const ftf_view *, ftf_pass))
+{
+    const bool converts = x->dtype != y->dtype;
+    const ftf_view values = converts ? ftf_take_scratch(&pass, stage->n_outputs, x->dtype) : *y;
+    run(stage, x, &values, pass);
+    if (converts)
+        ftf_copy(stage->isa, &values, y, pass.n_rows, stage->n_outputs);
+}
 
 /* ---- The circular input ---- */
 
-static void append_square(const ftf_transform *self, ftf_columns values, void *spare)
+static void append_square(const ftf_stage *stage, const ftf_view *x, const ftf_view *y,
+                          ftf_pass pass)
 {
-    (void)spare;
-    const size_t d = self->stage.n_inputs;
-    for (size_t i = 0; i < d; i++)
-        self->stage.isa->kernels[values.dtype]->multiply(
-            ftf_column(values, i), ftf_column(values, i), ftf_column(values, d), values.n_rows,
-            i > 0);
+    stage->isa->kernels[x->dtype]->append_square(x, y, pass.n_rows, stage->n_inputs);
 }
 
-static void retract_square(const ftf_transform *self, ftf_columns values, ftf_columns cotangents,
-                           void *spare)
+static void forward_circular(const ftf_stage *stage, const ftf_view *x, const ftf_view *y,
+                             ftf_pass pass)
 {
-    (void)spare;
-    const ftf_kernels *kernels = self->stage.isa->kernels[values.dtype];
-    void *doubled = ftf_column(cotangents, self->stage.n_inputs);
-    kernels->add(doubled, doubled, 1, values.n_rows);
-    for (size_t i = 0; i < self->stage.n_inputs; i++)
-        kernels->chain(doubled, ftf_column(values, i), ftf_column(cotangents, i), values.n_rows,
-                       true);
+    in_own_precision(stage, x, y, pass, append_square);
+}
+
+static void backward_circular(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
+                              const ftf_view *dx, char *totals, ftf_pass pass)
+{
+    (void)totals;
+    const size_t d = stage->n_inputs;
+    const ftf_view rows = ftf_plain_input(stage, x, dx->dtype, &pass);
+    ftf_copy(stage->isa, dy, dx, pass.n_rows, d);
+    for (size_t row = 0; row < pass.n_rows; row++) {
+        const double pull = 2 * ftf_read(ftf_row(dy, row), dy->dtype, d);
+        if (pull != 0) /* x may be infinite */
+            stage->isa->kernels[dx->dtype]->add(ftf_row(dx, row), ftf_row(&rows, row), pull, d);
+    }
 }
 
 ftf_status ftf_circular_create(size_t n_inputs, ftf_stage **result, ftf_error *error)
 {
-    ftf_transform *self = ftf_stage_allocate(sizeof *self, NULL);
-    if (!self)
+    ftf_stage *stage = ftf_stage_allocate(sizeof *stage, NULL);
+    if (!stage)
         return FTF_OUT_OF_MEMORY;
-    self->extend = append_square;
-    self->retract = retract_square;
-    return ftf_stage_finish(
-        &self->stage, ftf_transform_complete(self, n_inputs, (double)n_inputs + 1, error), result);
+    stage->forward = forward_circular;
+    stage->backward = backward_circular;
+    return complete(stage, n_inputs, result, error);
 }
 
-/* ---- The Minkowski sphere, in float64: its root magnifies rounding near the rim ---- */
+/* ---- The Minkowski sphere ---- */
 
 typedef struct {
-    ftf_transform transform;
+    ftf_stage stage;
     double p, radius;
 } sphere;
 
-static double raised(double base, double power)
+/* Leaves the rows' norms at the start of the scratch memory. */
+static void project(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass)
 {
-    return power == 1     ? base
-           : power == 2   ? base * base
-           : power == 0.5 ? sqrt(base)
-                          : pow(base, power);
+    const sphere *self = (const sphere *)stage;
+    const ftf_kernels *kernels = stage->isa->kernels[FTF_FLOAT64];
+    double *norms = (double *)pass.scratch;
+    kernels->norms(x, pass.n_rows, stage->n_inputs, self->p, norms);
+    kernels->project(
+        &(ftf_sphere_job){x, y, norms, pass.n_rows, stage->n_inputs, self->p, self->radius});
 }
 
-/* Any alignment. */
-static double value_at(const ftf_view *rows, size_t row, size_t column)
+static void forward_sphere(const ftf_stage *stage, const ftf_view *x, const ftf_view *y,
+                           ftf_pass pass)
 {
-    union {
-        float narrow;
-        double wide;
-    } value;
-    const char *place = ftf_view_from(rows, row, column).data;
-    if (rows->dtype == FTF_FLOAT32)
-        return memcpy(&value, place, sizeof value.narrow), value.narrow;
-    return memcpy(&value, place, sizeof value.wide), value.wide;
-}
-
-static double norm_of(const ftf_view *rows, size_t row, size_t d, double p)
-{
-    double largest = 0, sum = 0;
-    for (size_t i = 0; i < d; i++) {
-        double size = fabs(value_at(rows, row, i));
-        largest = size > largest ? size : largest;
-    }
-    /* A power of two, so that scaling into range rounds nothing; but a high power needs exactly 1.
-     */
-    const double unit = largest == 0 ? 1 : p > 64 ? largest : ldexp(1, ilogb(largest));
-    for (size_t i = 0; i < d; i++)
-        sum += raised(fabs(value_at(rows, row, i)) / unit, p);
-    return unit * raised(sum, 1 / p);
-}
-
-static void project(const ftf_transform *transform, ftf_columns values, void *norms)
-{
-    const sphere *self = (const sphere *)transform;
-    const size_t d = transform->stage.n_inputs;
-    const ftf_view rows = ftf_transposed(ftf_dense_view(values.data, values.dtype, values.n_rows));
-    for (size_t row = 0; row < values.n_rows; row++) {
-        const double norm = ((double *)norms)[row] = norm_of(&rows, row, d, self->p);
-        const double reach = norm < self->radius ? self->radius : norm;
-        for (size_t i = 0; i < d; i++)
-            ftf_write(ftf_column(values, i), values.dtype, row, value_at(&rows, row, i) / reach);
-        ftf_write(ftf_column(values, d), values.dtype, row,
-                  raised(1 - raised(norm / reach, self->p), 1 / self->p));
-    }
+    in_own_precision(stage, x, y, pass, project);
 }
 
 /* Inside the sphere the last column moves with x; outside, x loses its pull along the normal. */
-static void retract_projection(const ftf_transform *transform, ftf_columns values,
-                               ftf_columns cotangents, void *norms)
+static void backward_sphere(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
+                            const ftf_view *dx, char *totals, ftf_pass pass)
 {
-    const sphere *self = (const sphere *)transform;
-    const size_t d = transform->stage.n_inputs;
-    const ftf_dtype dtype = values.dtype;
-    for (size_t row = 0; row < values.n_rows; row++) {
-        const double norm = ((double *)norms)[row],
-                     last = ftf_read(ftf_column(values, d), dtype, row);
+    (void)totals;
+    const sphere *self = (const sphere *)stage;
+    const size_t d = stage->n_inputs;
+    const ftf_view values = ftf_take_scratch(&pass, d + 1, x->dtype);
+    project(stage, x, &values, pass);
+    for (size_t row = 0; row < pass.n_rows; row++) {
+        const void *own = ftf_row(&values, row), *above = ftf_row(dy, row);
+        const double norm = ((double *)pass.scratch)[row], last = ftf_read(own, x->dtype, d);
         const bool inside = norm < self->radius;
-        double pull = inside && last > 0 ? ftf_read(ftf_column(cotangents, d), dtype, row) : 0;
+        double pull = inside && last > 0 ? ftf_read(above, dy->dtype, d) : 0;
         for (size_t i = 0; !inside && i < d; i++)
-            pull += ftf_read(ftf_column(cotangents, i), dtype, row) *
-                    ftf_read(ftf_column(values, i), dtype, row);
+            pull += ftf_read(above, dy->dtype, i) * ftf_read(own, x->dtype, i);
         for (size_t i = 0; i < d; i++) {
-            const double y = ftf_read(ftf_column(values, i), dtype, row);
+            const double y = ftf_read(own, x->dtype, i);
             const double ratio = fabs(y) / (inside && last > 0 ? last : 1);
-            const double normal = y == 0 ? 0 : copysign(raised(ratio, self->p - 1), y);
-            void *to = ftf_column(cotangents, i);
-            ftf_write(to, dtype, row,
-                      (ftf_read(to, dtype, row) - pull * normal) / (inside ? self->radius : norm));
+            const double size = self->p == 2 ? ratio : pow(ratio, self->p - 1);
+            const double normal = y == 0 ? 0 : copysign(size, y);
+            ftf_write(ftf_row(dx, row), dx->dtype, i,
+                      (ftf_read(above, dy->dtype, i) - pull * normal) /
+                          (inside ? self->radius : norm));
         }
     }
 }
@@ -137,23 +134,69 @@ ftf_status ftf_sphere_create(size_t n_inputs, double p, double radius, ftf_stage
     sphere *self = ftf_stage_allocate(sizeof *self, NULL);
     if (!self)
         return FTF_OUT_OF_MEMORY;
-    self->transform.extend = project;
-    self->transform.retract = retract_projection;
+    self->stage.forward = forward_sphere;
+    self->stage.backward = backward_sphere;
     self->p = p;
     self->radius = radius;
-    return ftf_stage_finish(
-        &self->transform.stage,
-        ftf_transform_complete(&self->transform, n_inputs, (double)n_inputs + 1, error), result);
+    return complete(&self->stage, n_inputs, result, error);
+}
+
+/* ---- Its radius ---- */
+
+#define MOST_BLOCK_ROWS ((size_t)256)
+
+typedef struct {
+    const ftf_isa *isa;
+    const ftf_view *rows;
+    size_t n_columns, block_rows;
+    double p;
+    char *copies; /* a block for each thread, unless the rows are plain */
+    _Atomic double largest;
+} norm_search;
+
+static double larger(double a, double b) { return a > b || isnan(a) ? a : b; }
+
+static ftf_status search_rows(void *context, size_t first, size_t count, int thread)
+{
+    norm_search *s = context;
+    const ftf_view copies = ftf_dense_view(s->copies, s->rows->dtype, s->n_columns);
+    double norms[MOST_BLOCK_ROWS], largest = 0;
+    for (const size_t end = first + count; first < end; first += s->block_rows) {
+        const size_t n_rows = ftf_min(s->block_rows, end - first);
+        const ftf_view given = ftf_view_from(s->rows, first, 0);
+        const ftf_view plain =
+            s->copies ? ftf_view_from(&copies, (size_t)thread * s->block_rows, 0) : given;
+        if (s->copies)
+            ftf_copy(s->isa, &given, &plain, n_rows, s->n_columns);
+        s->isa->kernels[FTF_FLOAT64]->norms(&plain, n_rows, s->n_columns, s->p, norms);
+        for (size_t row = 0; row < n_rows; row++)
+            if (!(norms[row] <= largest))
+                largest = larger(largest, norms[row]);
+    }
+    double known = s->largest;
+    while (!atomic_compare_exchange_weak(&s->largest, &known, larger(known, largest))) {
+    }
+    return FTF_OK;
 }
 
 ftf_status ftf_largest_norm(const ftf_view *rows, size_t n_rows, size_t n_columns, double p,
                             double *largest, ftf_error *error)
 {
     FTF_TRY(check_positive("p", p, error));
-    *largest = 0;
-    for (size_t row = 0; row < n_rows && !isnan(*largest); row++) {
-        double norm = norm_of(rows, row, n_columns, p);
-        *largest = norm <= *largest ? *largest : norm;
-    }
-    return FTF_OK;
+    const size_t row_size = 1 + n_columns * ftf_item_size(rows->dtype);
+    norm_search s = {.rows = rows, .n_columns = n_columns, .p = p};
+    s.block_rows = ftf_min(ftf_round_up(1 + 32768 / row_size, 16), MOST_BLOCK_ROWS);
+    FTF_TRY(ftf_isa_current(&s.isa, error));
+    const int n_threads = ftf_threads_for(0.02 * (double)n_rows * (double)(row_size + 32));
+    if (!ftf_has_plain_rows(rows, n_columns) &&
+        !(s.copies = ftf_allocate((size_t)n_threads * s.block_rows * row_size)))
+        return FTF_OUT_OF_MEMORY;
+    const ftf_status status = ftf_parallel_for(&(ftf_job){.run = search_rows,
+                                                          .context = &s,
+                                                          .n_items = n_rows,
+                                                          .items_per_task = 8 * s.block_rows,
+                                                          .n_threads = n_threads});
+    free(s.copies);
+    *largest = s.largest;
+    return status;
 }

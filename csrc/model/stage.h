@@ -19,6 +19,7 @@ typedef struct {
     uint32_t n_rows;
     uint16_t n_threads; /* above 1 when there are too few rows to share, so layers share units */
     bool omits_last_output; /* stop at the last layer's activation: a classifier's scores */
+    bool wants_only_dx;     /* so a layer may leave its totals in any state */
 } ftf_pass;
 
 typedef struct ftf_stage ftf_stage;

@@ -32,7 +32,8 @@ static ftf_status run_slices(void *context, size_t first, size_t count, int thre
         for (size_t row = start + job->first_offset; row < end; row += job->block_rows)
             sweep->run_block(sweep->context, row, slice, totals,
                              (ftf_pass){sweep->memory + (size_t)thread * job->scratch_bytes,
-                                        (uint32_t)ftf_min(job->block_rows, end - row), 1, false});
+                                        (uint32_t)ftf_min(job->block_rows, end - row), 1,
+                                        .wants_only_dx = !sweep->gradients});
     }
     return FTF_OK;
 }
@@ -56,9 +57,9 @@ static ftf_status run_rounds(sweep_job *job, size_t n_slices, int n_threads)
 }
 
 /* A power of two, so that they share out evenly, and few enough that their totals cost little. */
-static size_t count_slices(const ftf_stage *root, size_t n_rows)
+static size_t count_slices(const ftf_stage *root, size_t n_rows, double n_passes)
 {
-    const double work = FORWARD_PASSES * root->nanoseconds_per_row * (double)n_rows;
+    const double work = n_passes * root->nanoseconds_per_row * (double)n_rows;
     const double upkeep = 500 + NANOSECONDS_PER_BYTE * (double)root->totals_bytes;
     size_t n_slices = FTF_MOST_SLICES;
     while (n_slices > 2 && (n_rows < 48 * n_slices || work < 40 * upkeep * (double)n_slices ||
@@ -74,16 +75,19 @@ ftf_status ftf_sweep_run(ftf_sweep *sweep, ftf_error *error)
         return FTF_REFUSE(error, "a %s stage has no gradient", root->without_gradient);
     if (root->prepare_backward)
         FTF_TRY(root->prepare_backward(root));
-    const size_t n_slices = count_slices(root, sweep->n_rows);
+    const double n_passes = FORWARD_PASSES + 2 * (double)sweep->n_more_passes;
+    const size_t n_slices = count_slices(root, sweep->n_rows, n_passes);
     const size_t slice_rows = ftf_max(ftf_divide_up(sweep->n_rows, n_slices), 1);
     const size_t scratch_per_row = ftf_backward_scratch(root) + sweep->scratch_per_row;
     size_t most_rows = 12 * FTF_TILE_ROWS;
-    while (most_rows > FTF_TILE_ROWS && most_rows * scratch_per_row > (size_t)32 << 20)
+    while (most_rows > FTF_TILE_ROWS &&
+           (most_rows * scratch_per_row > (size_t)32 << 20 ||
+            n_passes * ftf_stage_nanoseconds(root, most_rows) > 10 * NANOSECONDS_PER_TASK))
         most_rows /= 2;
     const size_t even_rows = ftf_divide_up(slice_rows, ftf_divide_up(slice_rows, most_rows));
     const size_t block_rows = ftf_min(ftf_round_up(even_rows, FTF_TILE_ROWS), slice_rows);
-    const double block_time = 1 + FORWARD_PASSES * ftf_stage_nanoseconds(root, block_rows);
-    const double time = FORWARD_PASSES * ftf_stage_nanoseconds(root, sweep->n_rows);
+    const double block_time = 1 + n_passes * ftf_stage_nanoseconds(root, block_rows);
+    const double time = n_passes * ftf_stage_nanoseconds(root, sweep->n_rows);
     const size_t n_threads = ftf_min(n_slices, ftf_threads_within(sweep->n_threads, time));
 
     sweep_job job = {sweep, block_rows, slice_rows,

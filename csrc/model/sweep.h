@@ -25,6 +25,8 @@ typedef struct {
     /* Grows as needed, and may serve the next sweep. Release it with free(). */
     char *memory;
     size_t memory_size;
+
+    size_t n_more_passes; /* back through each block, after the first */
 } ftf_sweep;
 
 ftf_status ftf_sweep_run(ftf_sweep *sweep, ftf_error *error);

@@ -45,6 +45,9 @@ typedef uint64_t real_bits;
 typedef real vec __attribute__((vector_size(FTF_VECTOR_BITS / 8)));
 typedef real_bits vec_bits __attribute__((vector_size(FTF_VECTOR_BITS / 8)));
 
+/* As many floats as a vec has lanes. */
+typedef float narrow_vec __attribute__((vector_size(LANES * sizeof(float))));
+
 /* Each header defines `mask`, HAS_FMA, VECTOR_REGISTERS, VECTOR_OPERAND and:
  *   v_splat, v_sqrt, v_fma (a * b + c), v_fnma (c - a * b), v_stream, v_stream_fence
  *   v_less, v_less_equal, v_equal, v_is_nan, v_select, v_add_where, v_mask_bits (one a lane)
@@ -116,6 +119,10 @@ INLINE vec v_unless_zero(vec factor, vec x)
 
 /* `value`, but NaN wherever x is. */
 INLINE vec v_keep_nan(vec value, vec x) { return v_select(v_is_nan(x), x, value); }
+
+#ifndef HAS_WIDEN
+INLINE vec v_widen(narrow_vec x) { return __builtin_convertvector(x, vec); }
+#endif
 
 #ifndef HAS_FINE_ESTIMATES
 INLINE vec v_divide_normal(vec numerator, vec denominator) { return numerator / denominator; }

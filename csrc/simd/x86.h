@@ -42,6 +42,11 @@ INLINE vec v_fma(vec a, vec b, vec c) { return a * b + c; }
 INLINE vec v_fnma(vec a, vec b, vec c) { return c - a * b; }
 #endif
 
+#if REAL_BITS == 64 && FTF_VECTOR_BITS > 128
+#define HAS_WIDEN /* GCC would convert each half apart */
+INLINE vec v_widen(narrow_vec x) { return X86(cvtps)(x); }
+#endif
+
 /* Without their signs, floats order as integers do, with NaN above all. */
 INLINE vec v_larger_magnitude(vec a, vec b)
 {

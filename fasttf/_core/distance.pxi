@@ -203,3 +203,21 @@ def column_moments(row_sets, bint with_variance):
     for i in range(mean.shape[0]):
         sums[i] /= max(n_rows - 1, 1)
     return mean, totals
+
+
+def is_plainly_finite(cnp.ndarray rows not None):
+    """False also for an array that is not dense floats."""
+    if not (is_float_array(rows) and cnp.PyArray_ISALIGNED(rows) and cnp.PyArray_ISONESEGMENT(rows)):
+        return False
+    cdef ftf_dtype dtype = dtype_of(rows)
+    cdef size_t count = cnp.PyArray_SIZE(rows)
+    cdef c_bool are_finite
+    cdef ftf_error error
+    cdef ftf_status status
+    if count < NANOSECONDS_WITH_GIL:
+        status = ftf_all_finite(rows.data, dtype, count, &are_finite, &error)
+    else:
+        with nogil:
+            status = ftf_all_finite(rows.data, dtype, count, &are_finite, &error)
+    check(status, &error)
+    return are_finite

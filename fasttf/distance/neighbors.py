@@ -26,7 +26,7 @@ def _check_k(k: int, n_queries: int, n_stored: int, exclude_self: bool) -> None:
             "exclude_self needs the stored rows themselves as queries, "
             f"got {n_queries} queries for {n_stored} stored rows"
         )
-    if not isinstance(k, numbers.Integral):
+    if type(k) is not int and not isinstance(k, numbers.Integral):
         raise TypeError(f"k must be a whole number, got {k!r}")
     if k < 1:
         raise ValueError(f"k must be at least 1, got {k}")

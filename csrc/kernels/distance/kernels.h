@@ -29,7 +29,8 @@ typedef enum {
  * FTF_KNOWN_BITS, give each row a summary, which is NaN if the row holds a NaN. */
 typedef struct {
     ftf_preparation preparation;
-    const ftf_view *x, *y;
+    const ftf_view *x;
+    ftf_view *y; /* a metric may point it at x, if that needs no change */
     size_t n_rows, n_features;
     void *summaries;                           /* padded to whole vectors */
     const void *weights, *center, *center_low; /* center_low is what center lost to rounding */
@@ -111,8 +112,10 @@ typedef void ftf_select_kernel(const ftf_finish_job *job, const ftf_heaps *heaps
 typedef struct {
     void (*prepare)(const ftf_prepare_job *job);
     ftf_norm_kernel *add_norms;
-    /* 1 / the norm of each row, or NaN if its square is out of range. */
-    void (*inverse_norms)(const ftf_view *x, size_t n_rows, size_t n_features, void *inverses);
+    /* 1 / the norm of each row, or NaN if its square is out of range. Returns whether none is. */
+    bool (*inverse_norms)(const ftf_view *x, size_t n_rows, size_t n_features, void *inverses);
+    /* Scales the rows whose inverses are NaN toward 1, by powers of two. */
+    void (*rescale)(const ftf_view *x, size_t n_rows, size_t n_features, const void *inverses);
     ftf_finish_kernel *finish;
     ftf_add_rows_kernel *add_rows;
     ftf_select_kernel *select;

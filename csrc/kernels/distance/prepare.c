@@ -61,13 +61,36 @@ void KERNEL(add_norms)(const ftf_view *x, size_t n_rows, size_t n, const void *w
     }
 }
 
-void KERNEL(inverse_norms)(const ftf_view *x, size_t n_rows, size_t n, void *inverses)
+bool KERNEL(inverse_norms)(const ftf_view *x, size_t n_rows, size_t n, void *inverses)
 {
+    const unsigned all_lanes = (1u << LANES) - 1;
+    unsigned fine = all_lanes;
     for (size_t row = 0; row < n_rows; row += LANES) {
         vec squares = square_norms(x, row, n_rows, n, NULL);
         mask in_range = v_less(v_splat(REAL_MIN / REAL_EPSILON), squares) &
                         v_less(squares, v_splat(REAL_MAX / 16));
         v_store((real *)inverses + row, v_select(in_range, 1 / v_sqrt(squares), v_splat(NAN)));
+        fine &= v_mask_bits(in_range);
+    }
+    return fine == all_lanes;
+}
+
+void KERNEL(rescale)(const ftf_view *x, size_t n_rows, size_t n, const void *inverses)
+{
+    const real step = BY_DTYPE(0x1p90, 0x1p750);
+    for (size_t row = 0; row < n_rows; row++) {
+        if (!isnan(((const real *)inverses)[row]))
+            continue;
+        real *values = ftf_row(x, row);
+        vec sizes = v_splat(0);
+        for (size_t i = 0; i < n; i += LANES)
+            sizes = v_at_least(sizes, v_abs(v_load_upto(values + i, n - i, 0)));
+        const real largest = v_largest(sizes);
+        /* A row that is all subnormal may have lost its digits in being prepared. */
+        for (size_t i = 0; largest >= REAL_MIN && i < n; i += LANES)
+            v_store_upto(values + i,
+                         v_load_upto(values + i, n - i, 0) * (largest < 1 ? step : 1 / step),
+                         n - i);
     }
 }
 

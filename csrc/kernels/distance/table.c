@@ -4,7 +4,8 @@
 
 void KERNEL(prepare)(const ftf_prepare_job *job);
 ftf_norm_kernel KERNEL(add_norms);
-void KERNEL(inverse_norms)(const ftf_view *x, size_t n_rows, size_t n_features, void *inverses);
+void KERNEL(rescale)(const ftf_view *x, size_t n_rows, size_t n, const void *inverses);
+bool KERNEL(inverse_norms)(const ftf_view *x, size_t n_rows, size_t n_features, void *inverses);
 ftf_finish_kernel KERNEL(finish);
 ftf_select_kernel KERNEL(select);
 void KERNEL(merge_heaps)(const ftf_heaps *into, const ftf_heaps *from, size_t n_rows);
@@ -47,6 +48,7 @@ static void add_rows(const ftf_view *table, const uint32_t *choices, size_t n_ch
 const ftf_distance_kernels KERNEL(distance) = {
     .prepare = KERNEL(prepare),
     .add_norms = KERNEL(add_norms),
+    .rescale = KERNEL(rescale),
     .inverse_norms = KERNEL(inverse_norms),
     .finish = KERNEL(finish),
     .add_rows = add_rows,

@@ -25,8 +25,9 @@ static ftf_view take_rows(ftf_arena *from, const ftf_metric *metric, size_t n_ro
 static ftf_prepared take_prepared(ftf_arena *from, const ftf_metric *metric,
                                   ftf_preparation preparation, size_t n_rows)
 {
+    const bool has_buffer = preparation != FTF_AS_GIVEN || metric->prepare;
     return (ftf_prepared){
-        .buffer = take_rows(from, metric, preparation == FTF_AS_GIVEN ? 0 : n_rows, metric->width),
+        .buffer = take_rows(from, metric, has_buffer ? n_rows : 0, metric->width),
         .summaries = take(from, n_rows * ftf_item_size(metric->dtype)),
     };
 }
@@ -74,6 +75,11 @@ size_t ftf_block_lay_out(ftf_block *block, const ftf_stored *stored, size_t most
     block->chunk_rows = take_prepared(&from, metric, metric->preparing.preparation, n_packed);
     block->chunk_memory = take(&from, stored->chunks ? 0 : stored->chunk_size);
     block->pair = take(&from, 3 * d * sizeof(double));
+    if (ftf_magnifies(metric))
+        block->magnifier = (ftf_magnifier){.chunk.values = take(&from, stored->chunk_size),
+                                           .row = take_rows(&from, metric, 1, d),
+                                           .sums = take_rows(&from, metric, 1, n_columns),
+                                           .tiny_columns = take(&from, n_columns)};
     if (metric->tables)
         lay_out_table(&block->table, &from, metric, most_queries, n_columns);
 
@@ -104,8 +110,9 @@ static void prepare(const ftf_block *block, ftf_preparation preparation, const f
 {
     const ftf_metric *metric = block->stored->metric;
     memset(result->summaries, 0, n_rows * ftf_item_size(metric->dtype));
-    result->rows = preparation == FTF_AS_GIVEN ? *rows : result->buffer;
-    if (preparation == FTF_AS_GIVEN && !metric->prepare)
+    const bool are_ready = preparation == FTF_AS_GIVEN && !metric->prepare;
+    result->rows = are_ready ? *rows : result->buffer;
+    if (are_ready)
         return;
     ftf_prepare_job job = metric->preparing;
     job.preparation = preparation;
@@ -171,6 +178,7 @@ void ftf_block_load_chunk(ftf_block *block, size_t first)
     block->finishing.n_columns = block->chunk.n_units;
     block->finishing.least_trusted = stored->metric->finishing.least_trusted;
     block->n_redone = 0;
+    block->magnifier.summed_query = NULL;
 }
 
 /* ---- Sums ---- */
@@ -203,9 +211,15 @@ static double redo(void *context, size_t row, size_t column)
         *block->cancelled = true;
     if (*block->cancelled)
         return NAN;
+    const ftf_view x = ftf_view_from(&block->queries, block->first_strip_row + row, 0);
+    if (ftf_magnifies(metric)) {
+        const double distance = ftf_magnified_distance(metric, &block->magnifier, &x, &block->chunk,
+                                                       &block->columns, column);
+        if (distance > 0)
+            return distance;
+    }
     const ftf_view pair = ftf_dense_view(block->pair, FTF_FLOAT64, d);
     const ftf_view second = ftf_view_from(&pair, 1, 0);
-    const ftf_view x = ftf_view_from(&block->queries, block->first_strip_row + row, 0);
     const ftf_view y = ftf_view_from(&block->columns, column, 0);
     ftf_copy(metric->isa, &x, &pair, 1, d);
     ftf_copy(metric->isa, &y, &second, 1, d);

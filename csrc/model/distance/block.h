@@ -1,6 +1,7 @@
 /* One thread's view of a distance matrix: a block of queries against a chunk of stored rows. */
 #pragma once
 
+#include "model/distance/magnify.h"
 #include "model/distance/mixed.h"
 #include "runtime/parallel.h"
 
@@ -52,6 +53,7 @@ typedef struct {
     size_t n_redone; /* in this chunk; SIZE_MAX once it has been checked for tiny values */
     ftf_view plain, spare;
     double *pair;
+    ftf_magnifier magnifier;
     ftf_table_block table;
 } ftf_block;
 

@@ -38,7 +38,8 @@ static void transform_rows(const ftf_metric *metric, const ftf_prepare_job *job,
     const ftf_distance_kernels *kernels = metric->kernels->distance;
     const double reach = metric->form->reach;
     ftf_prepare_job centering = *job;
-    centering.y = spare;
+    ftf_view centered = *spare;
+    centering.y = &centered;
     kernels->prepare(&centering);
     multiply(metric->kernels, &metric->form->transform, spare, job->y, job->n_rows);
     kernels->add_norms(spare, job->n_rows, metric->width, metric->form->column_squares, reach,

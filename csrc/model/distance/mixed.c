@@ -79,7 +79,7 @@ static void append_known_bits(const ftf_metric *metric, const ftf_prepare_job *j
                               const ftf_view *spare)
 {
     (void)spare;
-    const ftf_view bits = ftf_view_from(job->y, 0, metric->n_features);
+    ftf_view bits = ftf_view_from(job->y, 0, metric->n_features);
     ftf_prepare_job marking = *job;
     marking.y = &bits;
     ftf_copy(metric->isa, job->x, job->y, job->n_rows, metric->n_features);

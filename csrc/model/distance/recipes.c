@@ -140,9 +140,19 @@ static void prepare_directions(const ftf_metric *metric, const ftf_prepare_job *
                                const ftf_view *spare)
 {
     (void)spare;
-    if (job->preparation != FTF_AS_GIVEN)
-        metric->kernels->distance->prepare(job);
-    metric->kernels->distance->inverse_norms(job->y, job->n_rows, metric->width, job->summaries);
+    const ftf_distance_kernels *kernels = metric->kernels->distance;
+    const ftf_view buffer = *job->y;
+    if (job->preparation == FTF_AS_GIVEN)
+        *job->y = *job->x;
+    else
+        kernels->prepare(job);
+    if (kernels->inverse_norms(job->y, job->n_rows, metric->width, job->summaries))
+        return;
+    if (job->preparation == FTF_AS_GIVEN)
+        ftf_copy(metric->isa, job->x, &buffer, job->n_rows, metric->width);
+    *job->y = buffer;
+    kernels->rescale(job->y, job->n_rows, metric->width, job->summaries);
+    kernels->inverse_norms(job->y, job->n_rows, metric->width, job->summaries);
 }
 
 static void angle_between(ftf_metric *metric, ftf_preparation preparation)

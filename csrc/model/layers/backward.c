@@ -63,25 +63,45 @@ typedef struct {
     ftf_view input, dx;
     char *totals;
     ftf_pass pass;
-    bool *gives_up, wants_dx;
+    bool *gives_up, wants_dx, dx_is_unwritten;
 } backward_pass;
 
-/* Two more products on the forward tile: dx = G @ w, and the gradient x.T @ G. */
+/* total += a.T @ b, where whole vectors of b's rows may be read. */
+static void add_turned_product(const ftf_layer *layer, const ftf_view *a, size_t a_width,
+                               const ftf_view *b, size_t b_width, size_t n_rows, void *total)
+{
+    const size_t padded = ftf_round_up(b_width, layer->kernels->lanes);
+    const ftf_packed units = {b_width, n_rows, 1, b_width, .values = b->data};
+    const ftf_view lines = ftf_dense_view(total, b->dtype, padded);
+    /* The tile goes down all the lines for each panel, so long ones are taken a few at a time. */
+    const size_t step = lines.row_stride > 1024 ? 4 * FTF_TILE_ROWS : a_width;
+    for (size_t first = 0; first < a_width; first += step) {
+        const ftf_view x = ftf_view_from(a, 0, first), y = ftf_view_from(&lines, first, 0);
+        layer->kernels->tiles[FTF_TERM_turned_product](&(ftf_tile_job){
+            &units, &x, &y, ftf_min(step, a_width - first), 0, n_rows, 0, b_width, FTF_FROM_Y,
+            .next_offset = (size_t)b->row_stride / ftf_item_size(b->dtype)});
+    }
+}
+
+/* Two more products on the forward tile: dx = G @ w, and the gradient x.T @ G or G.T @ x. */
 static void product_backward(backward_pass b, const ftf_layer_sum *sum, const ftf_view *cotangents)
 {
     const ftf_layer *layer = b.layer;
     const size_t d = sum->packed.n_features, m = layer->stage.n_outputs, n_rows = b.pass.n_rows;
-    const ftf_dtype dtype = layer->stage.dtype;
-    ftf_tile_kernel *const *tiles = layer->kernels->tiles;
     if (b.wants_dx)
-        tiles[FTF_TERM_product](&(ftf_tile_job){sum->for_backward, cotangents, &b.dx, n_rows, 0, m,
-                                                0, d, .start = FTF_FROM_Y});
-    const ftf_packed units = {m, n_rows, 1, m, .values = cotangents->data};
-    const ftf_view total = ftf_dense_view(ftf_line(layer, b.totals, sum->gradient_lines[0]), dtype,
-                                          layer->padded_units);
-    tiles[FTF_TERM_turned_product](
-        &(ftf_tile_job){&units, &b.input, &total, d, 0, n_rows, 0, m, FTF_FROM_Y,
-                        .next_offset = (size_t)cotangents->row_stride / ftf_item_size(dtype)});
+        layer->kernels->tiles[FTF_TERM_product](
+            &(ftf_tile_job){sum->for_backward, cotangents, &b.dx, n_rows, 0, m, 0, d,
+                            .start = b.dx_is_unwritten ? FTF_FROM_NOTHING : FTF_FROM_Y});
+    if (b.pass.wants_only_dx)
+        return;
+    void *total = ftf_line(layer, b.totals, sum->gradient_lines[0]);
+    if (!layer->totals_by_unit) {
+        add_turned_product(layer, &b.input, d, cotangents, m, n_rows, total);
+        return;
+    }
+    const ftf_view rows = ftf_take_padded(&b.pass, d, b.input.dtype);
+    ftf_copy(layer->stage.isa, &b.input, &rows, n_rows, d);
+    add_turned_product(layer, cotangents, m, &rows, d, n_rows, total);
 }
 
 static void sum_backward(backward_pass b, const ftf_layer_sum *sum, const ftf_view *cotangents,
@@ -125,7 +145,7 @@ static void sums_backward(backward_pass b, const ftf_view *cotangents, const ftf
         b.input = ftf_take_scratch(&b.pass, layer->stage.n_inputs, rows.dtype);
         ftf_map_rows(layer->metric, &rows, &b.input, b.pass.n_rows, (double *)b.pass.scratch);
     }
-    if (layer->starts_from_bias)
+    if (layer->starts_from_bias && !b.pass.wants_only_dx)
         layer->kernels->total_columns(cotangents, b.pass.n_rows, layer->stage.n_outputs, NULL,
                                       false,
                                       ftf_line(layer, b.totals, ftf_first_line(layer, "bias")));
@@ -148,10 +168,20 @@ size_t ftf_layer_backward_scratch(const ftf_layer *layer)
            (layer->expansion ? layer->expansion->backward_scratch_per_row : 0);
 }
 
+static bool is_one_product(const ftf_layer *layer)
+{
+    return layer->combination == FTF_ITSELF && !layer->metric &&
+           layer->sums[0].term == FTF_TERM_product;
+}
+
 static void take_sums(const ftf_layer *layer, ftf_view *sums, ftf_pass *pass)
 {
+    const size_t m = layer->stage.n_outputs;
     for (size_t i = 0; i < layer->n_sums; i++)
-        sums[i] = ftf_take_padded(pass, layer->stage.n_outputs, layer->stage.dtype);
+        sums[i] = ftf_take_padded(pass, m, layer->stage.dtype);
+    /* A product never writes past a row, so narrow ones adjoin and their slopes waste no lanes. */
+    if (is_one_product(layer) && m <= FTF_UNIT_BLOCK)
+        sums[0] = ftf_dense_view(sums[0].data, layer->stage.dtype, m);
 }
 
 void ftf_layer_record(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass)
@@ -209,10 +239,11 @@ static bool try_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vi
 
     const size_t row_size = width * ftf_item_size(stage->dtype);
     const size_t n_runs = ftf_rows_adjoin(&to_input, width) ? 1 : n_rows;
-    for (size_t run = 0; dx && run < n_runs; run++)
+    for (size_t run = 0; dx && !is_one_product(layer) && run < n_runs; run++)
         memset(ftf_row(&to_input, run), 0, row_size * (n_rows / n_runs));
-    sums_backward((backward_pass){layer, input, to_input, totals, pass, gives_up, dx}, cotangents,
-                  sums);
+    sums_backward(
+        (backward_pass){layer, input, to_input, totals, pass, gives_up, dx, is_one_product(layer)},
+        cotangents, sums);
     if (layer->expansion && dx)
         layer->expansion->backward(layer->expansion, &plain, &to_input, dx, NULL, pass);
     return !gave_up;

@@ -75,14 +75,30 @@ static ftf_status read_shape(ftf_layer *layer, ftf_arrays arrays, ftf_error *err
     return FTF_OK;
 }
 
+/* Lanes run over the features where fewer are idle that way, or where the weights are too many to
+ * turn round in cache. */
+static bool keeps_totals_by_unit(const ftf_layer *layer)
+{
+    const size_t d = layer->stage.n_inputs, m = layer->stage.n_outputs;
+    const double by_unit = (double)m * (double)ftf_round_up(d, layer->kernels->lanes);
+    const double by_feature = (double)d * (double)layer->padded_units;
+    return layer->kind->recipe == FTF_FAN_IN &&
+           by_unit < by_feature * (by_feature > 32768 ? 1.1 : 0.6);
+}
+
 static ftf_status adopt_arrays(ftf_layer *layer, ftf_arrays arrays, ftf_error *error)
 {
     ftf_stage *stage = &layer->stage;
+    layer->totals_by_unit = keeps_totals_by_unit(layer);
     for (const ftf_array_spec *spec = layer->kind->arrays; spec->name; spec++) {
         if (spec->need == FTF_OPTIONAL && !ftf_array_named(arrays, spec->name))
             continue;
         layer->first_lines[stage->n_arrays] = layer->n_lines;
-        if (spec->extent != FTF_PER_UNIT_AND_PAIR)
+        if (layer->totals_by_unit && stage->n_arrays == 0)
+            layer->n_lines += ftf_divide_up(
+                stage->n_outputs * ftf_round_up(stage->n_inputs, layer->kernels->lanes),
+                layer->padded_units);
+        else if (spec->extent != FTF_PER_UNIT_AND_PAIR)
             layer->n_lines += spec->extent == FTF_PER_UNIT ? 1 : stage->n_inputs;
         FTF_TRY(ftf_array_adopt(spec, arrays, stage->dtype, stage->n_outputs, stage->n_inputs,
                                 &layer->arrays[stage->n_arrays++], error));

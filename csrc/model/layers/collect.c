@@ -92,7 +92,13 @@ ftf_status ftf_layer_collect(const ftf_stage *stage, char *totals, void *const *
         collect_pairs(layer, totals, gradients);
         return FTF_OK;
     }
-    for (size_t k = 0; k < stage->n_arrays; k++) {
+    if (layer->totals_by_unit) {
+        const size_t d = stage->n_inputs, padded = ftf_round_up(d, layer->kernels->lanes);
+        const ftf_view from = ftf_dense_view(totals, stage->dtype, padded);
+        const ftf_view to = ftf_dense_view(gradients[0], stage->dtype, d);
+        ftf_copy(stage->isa, &from, &to, stage->n_outputs, d);
+    }
+    for (size_t k = layer->totals_by_unit; k < stage->n_arrays; k++) {
         const ftf_array *array = &layer->arrays[k];
         const size_t first = layer->first_lines[k];
         const bool is_tied =

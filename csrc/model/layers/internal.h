@@ -64,6 +64,7 @@ typedef struct {
     ftf_array arrays[FTF_MAX_ARRAYS];
     size_t first_lines[FTF_MAX_ARRAYS], n_lines, padded_units;
     bool is_euclidean;
+    bool totals_by_unit; /* those of w are a line of features for each unit instead */
     double power;
 
     ftf_stage *expansion; /* makes the rows that the sums read; NULL if they read x */

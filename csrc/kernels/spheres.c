@@ -1,0 +1,189 @@
+/* The two transforms that add a column from a row's norm. */
+#include "kernels/kernels.h"
+#include "kernels/terms/power.h"
+#include "simd/transpose.h"
+
+void KERNEL(append_square)(const ftf_view *x, const ftf_view *y, size_t n_rows, size_t n)
+{
+    const ftf_view from = *x, to = *y;
+    for (size_t row = 0; row < n_rows; row++) {
+        const real *source = ftf_row(&from, row);
+        real *target = ftf_row(&to, row);
+        vec sum = v_splat(0);
+        size_t i = 0;
+        for (; i + LANES <= n; i += LANES) {
+            const vec value = v_load_once(source + i);
+            v_store(target + i, value);
+            sum = v_fma(value, value, sum);
+        }
+        real rest = 0;
+        if (n - i > 3) {
+            const vec value = v_load_first(source + i, n - i, 0);
+            v_store_first(target + i, value, n - i);
+            sum = v_fma(value, value, sum);
+            i = n;
+        }
+        for (; i < n; i++)
+            rest += (target[i] = source[i]) * source[i];
+        target[n] = n > 3 || n >= LANES ? v_sum(sum) + rest : rest;
+    }
+}
+
+/* The Minkowski sphere is always in float64, since its root magnifies rounding near the rim. */
+#if REAL_BITS == 64
+
+/* As many rows as there are lanes; the last is repeated if they run out. */
+typedef struct {
+    char *rows[LANES];
+    bool is_narrow;
+} group;
+
+INLINE group group_at(const ftf_view *view, size_t first, size_t n_rows, bool is_narrow)
+{
+    group g = {.is_narrow = is_narrow};
+    UNROLLED
+    for (size_t r = 0; r < LANES; r++)
+        g.rows[r] = ftf_row(view, ftf_min(first + r, n_rows - 1));
+    return g;
+}
+
+INLINE vec load_along(const group *g, size_t r, size_t column)
+{
+    if (!g->is_narrow)
+        return v_load((const real *)g->rows[r] + column);
+    narrow_vec values;
+    memcpy(&values, (const float *)g->rows[r] + column, sizeof values);
+    return v_widen(values);
+}
+
+INLINE void store_along(const group *g, size_t r, size_t column, vec values)
+{
+    const narrow_vec narrowed = __builtin_convertvector(values, narrow_vec);
+    if (g->is_narrow)
+        memcpy((float *)g->rows[r] + column, &narrowed, sizeof narrowed);
+    else
+        v_store((real *)g->rows[r] + column, values);
+}
+
+INLINE vec load_across(const group *g, size_t column)
+{
+    vec values = v_splat(0);
+    UNROLLED
+    for (size_t r = 0; r < LANES; r++)
+        values[r] = g->is_narrow ? ((float *)g->rows[r])[column] : ((real *)g->rows[r])[column];
+    return values;
+}
+
+INLINE void store_across(const group *g, size_t column, vec values)
+{
+    UNROLLED
+    for (size_t r = 0; r < LANES; r++) {
+        if (g->is_narrow)
+            ((float *)g->rows[r])[column] = (float)values[r];
+        else
+            ((real *)g->rows[r])[column] = values[r];
+    }
+}
+
+/* One copy, or it would be most of this file's code. */
+static __attribute__((noinline)) vec any_power(vec base, double power)
+{
+    return to_power(base, power);
+}
+
+INLINE vec raised(vec base, double power)
+{
+    return power == 2 ? base * base : power == 0.5 ? v_sqrt(base) : any_power(base, power);
+}
+
+typedef enum { SQUARES, LARGEST, POWERS } reduction;
+
+INLINE vec take_in(reduction what, vec result, vec x, vec unit, double p)
+{
+    return what == SQUARES   ? v_fma(x, x, result)
+           : what == LARGEST ? v_larger_magnitude(result, v_abs(x))
+                             : result + raised(v_abs(x) / unit, p);
+}
+
+/* A lane for each row. Whole vectors are read along the rows, and the other columns across them. */
+INLINE vec reduce(reduction what, const group *g, size_t n, vec units, double p)
+{
+    const size_t n_whole = n / LANES * LANES;
+    vec result = v_splat(0), along[LANES] = {0};
+    for (size_t i = 0; i < n_whole; i += LANES) {
+        UNROLLED
+        for (size_t r = 0; r < LANES; r++)
+            along[r] = take_in(what, along[r], load_along(g, r, i), v_splat(units[r]), p);
+    }
+    if (n_whole) {
+        v_transpose(along);
+        UNROLLED
+        for (size_t r = 0; r < LANES; r++)
+            result = what == LARGEST ? v_larger_magnitude(result, along[r]) : result + along[r];
+    }
+    for (size_t i = n_whole; i < n; i++)
+        result = take_in(what, result, load_across(g, i), units, p);
+    return result;
+}
+
+static __attribute__((noinline)) vec scaled_norms(const group *g, size_t n, double p)
+{
+    const vec one = v_splat(1), largest = reduce(LARGEST, g, n, one, p);
+    /* A power of two, so that scaling into range rounds nothing; a high power needs exactly 1. */
+    vec units = p > 64 ? largest : (vec)((vec_bits)largest & (vec_bits)v_splat(INFINITY));
+    units = v_at_least(units, v_splat(REAL_MIN));
+    return units * raised(reduce(POWERS, g, n, units, p), 1 / p);
+}
+
+INLINE void find_norms(const ftf_view *x, size_t n_rows, size_t n, double p, real *norms,
+                       bool is_narrow)
+{
+    for (size_t first = 0; first < n_rows; first += LANES) {
+        const group g = group_at(x, first, n_rows, is_narrow);
+        const vec squares = p == 2 ? reduce(SQUARES, &g, n, v_splat(1), p) : v_splat(NAN);
+        const mask is_safe = v_less_equal(v_splat(is_narrow ? 0 : 0x1p-900), squares) &
+                             v_less(squares, v_splat(INFINITY));
+        vec result = v_sqrt(squares);
+        if (v_mask_bits(is_safe) != (1u << LANES) - 1) {
+            const group copy = g; /* which lets g stay in registers */
+            result = v_select(is_safe, result, scaled_norms(&copy, n, p));
+        }
+        v_store(norms + first, result);
+    }
+}
+
+void KERNEL(norms)(const ftf_view *x, size_t n_rows, size_t n, double p, double *norms)
+{
+    if (x->dtype == FTF_FLOAT32)
+        find_norms(x, n_rows, n, p, norms, true);
+    else
+        find_norms(x, n_rows, n, p, norms, false);
+}
+
+INLINE void project_rows(const ftf_sphere_job *job, bool is_narrow)
+{
+    const size_t n = job->n_features, n_whole = n / LANES * LANES;
+    for (size_t first = 0; first < job->n_rows; first += LANES) {
+        const group x = group_at(job->x, first, job->n_rows, is_narrow);
+        const group y = group_at(job->y, first, job->n_rows, is_narrow);
+        const vec norms = v_load(job->norms + first);
+        const vec reach = v_at_least(norms, v_splat(job->radius));
+        for (size_t r = 0; n_whole && r < ftf_min(LANES, job->n_rows - first); r++)
+            for (size_t i = 0; i < n_whole; i += LANES)
+                store_along(&y, r, i, load_along(&x, r, i) / reach[r]);
+        for (size_t i = n_whole; i < n; i++)
+            store_across(&y, i, load_across(&x, i) / reach);
+        store_across(&y, n, raised(1 - raised(norms / reach, job->p), 1 / job->p));
+    }
+}
+
+void KERNEL(project)(const ftf_sphere_job *shared)
+{
+    const ftf_sphere_job job = *shared;
+    if (job.x->dtype == FTF_FLOAT32)
+        project_rows(&job, true);
+    else
+        project_rows(&job, false);
+}
+
+#endif
