@@ -132,13 +132,12 @@ INLINE vec set_smallest_aside(const derivative *t, const ftf_gradient_job *job, 
 INLINE void share_feature(const derivative *t, const ftf_gradient_job *job, size_t n_vectors,
                           bool is_partial, size_t unit, size_t feature, const real *x, vec *dx)
 {
-    static const real lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const size_t n_rows = job->n_rows, n_units = job->packed->n_units;
     const ptrdiff_t stride = job->cotangents->row_stride / (ptrdiff_t)sizeof(real);
     real *cotangents = at_unit(job->cotangents, 0, unit);
     const real *results = at_unit(job->results, 0, unit);
     const bool skips_nan = job->skips_nan;
-    const mask real_units = v_less(v_load(lane_numbers), v_splat((real)(int)(n_units - unit)));
+    const mask real_units = v_lanes_below(n_units - unit);
     operands with[TILE_VECTORS];
     vec gradients[TILE_VECTORS][FTF_MAX_GRADIENTS], prepared[TILE_VECTORS];
     UNROLLED

@@ -8,49 +8,17 @@
 
 typedef vec formula(vec x, const ftf_parameters *parameters);
 
-/* Five copies of the formula, and the least delay on a short array. */
-INLINE void map_inline(formula *f, ftf_parameters parameters, const real *x, real *y, size_t n,
-                       bool stream)
-{
-    const size_t stride = UNROLL * LANES;
-    /* The ends share one loop of partial vectors, which first runs until y is aligned. */
-    size_t stop = n < stride + LANES ? n : -(uintptr_t)y / sizeof(real) % LANES;
-    for (size_t i = 0;; stop = n) {
-        for (; i < stop; i += LANES)
-            v_store_upto(y + i, f(v_load_upto(x + i, stop - i, 1), &parameters), stop - i);
-        if (stop == n)
-            break;
-        for (i = stop; i + stride <= n; i += stride) {
-            vec results[UNROLL];
-            UNROLLED
-            for (size_t k = 0; k < UNROLL; k++)
-                results[k] = f(v_load(x + i + k * LANES), &parameters);
-            if (stream) {
-                UNROLLED
-                for (size_t k = 0; k < UNROLL; k++)
-                    v_stream(y + i + k * LANES, results[k]);
-            } else {
-                UNROLLED
-                for (size_t k = 0; k < UNROLL; k++)
-                    v_store(y + i + k * LANES, results[k]);
-            }
-        }
-    }
-    if (stream)
-        v_stream_fence();
-}
-
-/* The other functions take only whole blocks of UNROLL vectors, and share the code for the ends. */
 #define BLOCK (UNROLL * LANES)
 
-INLINE void map_blocks(formula *f, size_t copies, ftf_parameters parameters, const real *x, real *y,
-                       size_t n, bool stream)
+/* n is a multiple of `copies` vectors. */
+INLINE void map_blocks(formula *f, size_t copies, const ftf_parameters *parameters, const real *x,
+                       real *y, size_t n, bool stream)
 {
     for (size_t i = 0; i < n; i += copies * LANES) {
         vec results[UNROLL];
         UNROLLED
         for (size_t k = 0; k < copies; k++)
-            results[k] = f(v_load(x + i + k * LANES), &parameters);
+            results[k] = f(v_load(x + i + k * LANES), parameters);
         if (stream) {
             UNROLLED
             for (size_t k = 0; k < copies; k++)
@@ -63,6 +31,25 @@ INLINE void map_blocks(formula *f, size_t copies, ftf_parameters parameters, con
     }
 }
 
+/* Five copies of the formula, and the least delay on a short array. */
+INLINE void map_inline(formula *f, ftf_parameters parameters, const real *x, real *y, size_t n,
+                       bool stream)
+{
+    /* The ends share one loop of partial vectors, which first runs until y is aligned. */
+    size_t stop = n < BLOCK + LANES ? n : -(uintptr_t)y / sizeof(real) % LANES;
+    for (size_t i = 0;; stop = n) {
+        for (; i < stop; i += LANES)
+            v_store_upto(y + i, f(v_load_upto(x + i, stop - i, 1), &parameters), stop - i);
+        if (stop == n)
+            break;
+        i = n - (n - stop) % BLOCK;
+        map_blocks(f, UNROLL, &parameters, x + stop, y + stop, i - stop, stream);
+    }
+    if (stream)
+        v_stream_fence();
+}
+
+/* The other functions take only whole blocks, and share this code for the ends. */
 static void map_end(ftf_map_kernel *blocks, const ftf_parameters *p, const real *x, real *y,
                     size_t n)
 {
@@ -102,6 +89,7 @@ static const struct {
     size_t output, parameter;
     double value;
 } SHORTCUTS[] = {
+    {FTF_OUTPUT_radial, 0, 1},
     {FTF_OUTPUT_power, 0, 2},
     {FTF_OUTPUT_power, 0, 3},
     {FTF_OUTPUT_radial_power, 1, 3},
@@ -114,16 +102,19 @@ static const struct {
 INLINE void choose_blocks(formula *f, size_t output, bool derivative, ftf_parameters parameters,
                           const real *x, real *y, size_t n, bool stream)
 {
-    bool branches = false;
+    bool branches = false, is_done = false; /* a return would leave all shortcuts one shared loop */
     UNROLLED
     for (size_t i = 0; i < sizeof SHORTCUTS / sizeof *SHORTCUTS; i++) {
-        if (SHORTCUTS[i].output != output || derivative)
+        if (SHORTCUTS[i].output != output)
             continue;
         branches = true;
         if (parameters.scalars[SHORTCUTS[i].parameter] == SHORTCUTS[i].value) {
-            parameters.scalars[SHORTCUTS[i].parameter] = SHORTCUTS[i].value; /* now a constant */
-            map_blocks(f, 2, parameters, x, y, n, stream);
-            return;
+            const size_t known = SHORTCUTS[i].parameter;
+            const ftf_parameters fixed = {
+                .scalars = {known == 0 ? SHORTCUTS[i].value : parameters.scalars[0],
+                            known == 1 ? SHORTCUTS[i].value : parameters.scalars[1]}};
+            map_blocks(f, 2, &fixed, x, y, n, stream);
+            is_done = true;
         }
     }
     /* A float64 polynomial is two chains already. */
@@ -131,7 +122,8 @@ INLINE void choose_blocks(formula *f, size_t output, bool derivative, ftf_parame
                           : branches        ? 1
                           : derivative      ? 2
                                             : BY_DTYPE(UNROLL, 2);
-    map_blocks(f, copies, parameters, x, y, n, stream);
+    if (!is_done)
+        map_blocks(f, copies, &parameters, x, y, n, stream);
 }
 
 #define ARGUMENTS_NONE x

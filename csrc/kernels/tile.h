@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernels/packing.h"
+#include "simd/transpose.h"
 
 /* What a step knows besides x: one vector of each plane, the job's weight and power, and for a
  * paired term the row's second value. */
@@ -24,7 +25,8 @@ typedef struct {
     vec (*step)(vec result, vec x, const operands *with);
     vec (*double_step)(vec result, const vec x[2], const operands with[2]); /* optional */
     vec (*merge)(vec earlier, vec later); /* joins the results of two blocks of features */
-    real (*fold)(vec results); /* joins a lone unit's lanes, whose padding is 0; may be NULL */
+    bool has_lone_units;
+    bool ignores_padding; /* a step on zeros changes nothing */
 } term;
 
 #define BY_REGISTERS(with_32, with_16) (VECTOR_REGISTERS == 32 ? (with_32) : (with_16))
@@ -127,6 +129,17 @@ INLINE void unit_tile(const term *t, size_t n_rows, size_t n_vectors, const stri
         store_tile(t, n_rows, n_vectors, s, results, last_count, s->merges);
 }
 
+INLINE real fold_lanes(const term *t, vec results)
+{
+    if (t->merge == add)
+        return v_sum(results);
+    UNROLLED
+    for (size_t distance = LANES / 2; distance > 0; distance /= 2)
+        results =
+            t->merge(results, v_shuffle(results, results, v_lane_numbers() ^ (real_bits)distance));
+    return results[0];
+}
+
 INLINE void feature_tile(const term *t, size_t n_rows, const strip *s)
 {
     vec results[FTF_TILE_ROWS];
@@ -136,16 +149,23 @@ INLINE void feature_tile(const term *t, size_t n_rows, const strip *s)
 
     const real *values = s->values;
     for (size_t i = 0; i < s->n_features; i += LANES) {
+        const size_t count = s->n_features - i;
         operands with = {.power = s->power};
-        if (t->weighted)
-            with.weight = v_load_upto(s->weights + i, s->n_features - i, 0);
         UNROLLED
         for (size_t plane = 0; plane < t->n_planes; plane++, values += LANES)
             with.planes[plane] = v_load(values);
         UNROLLED
         for (size_t row = 0; row < n_rows; row++) {
-            vec x = v_load_upto(s->x + (ptrdiff_t)row * s->x_stride + i, s->n_features - i, 0);
-            results[row] = t->step(results[row], x, &with);
+            const real *own = s->x + (ptrdiff_t)row * s->x_stride + i;
+            const vec x = v_load_upto(own, count, 0);
+            if (t->paired)
+                with.next = v_load_upto(own + s->next_offset, count, 0);
+            vec result = t->step(results[row], x, &with);
+            if (t->may_skip && s->skips_nan)
+                result = v_select(v_is_nan(x), results[row], result);
+            if (!t->ignores_padding && count < LANES)
+                result = v_select(v_lanes_below(count), result, results[row]);
+            results[row] = result;
         }
     }
 
@@ -153,7 +173,7 @@ INLINE void feature_tile(const term *t, size_t n_rows, const strip *s)
     UNROLLED
     for (size_t row = 0; row < n_rows; row++, y += s->y_stride) {
         real earlier = s->merges ? *y : s->starts ? *s->starts : t->neutral;
-        *y = t->merge(v_splat(earlier), v_splat(t->fold(results[row])))[0];
+        *y = t->merge(v_splat(earlier), v_splat(fold_lanes(t, results[row])))[0];
     }
 }
 
@@ -172,10 +192,14 @@ INLINE void run_height(const term *t, size_t height, size_t n_vectors, strip *s,
 
 INLINE void run_strip(const term *t, size_t n_vectors, strip s, size_t n_rows)
 {
-    run_height(t, t->height, n_vectors, &s, &n_rows);
-    if (t->height > 4)
+    /* Code is spent on height only where it pays: a long step hides its own loads and delays. */
+    const size_t height = n_vectors == 0 && !t->ignores_padding ? 1
+                          : t->height == 2 && n_vectors == 3    ? 1
+                                                                : t->height;
+    run_height(t, height, n_vectors, &s, &n_rows);
+    if (height > 4)
         run_height(t, 2, n_vectors, &s, &n_rows);
-    if (t->height > 1)
+    if (height > 1)
         run_height(t, 1, n_vectors, &s, &n_rows);
 }
 
@@ -209,7 +233,7 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job)
                 .n_units = n_units,
             };
             UNROLLED
-            for (size_t n_vectors = t->fold ? 0 : 1; n_vectors <= TILE_VECTORS; n_vectors++)
+            for (size_t n_vectors = !t->has_lone_units; n_vectors <= TILE_VECTORS; n_vectors++)
                 if (n_vectors == width / LANES)
                     run_strip(t, n_vectors, s, job->n_rows);
         }
@@ -228,5 +252,7 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job)
 /* The usual term: a sum, over one plane. */
 #define SUM .n_planes = 1, .merge = add
 
-#define SUM_OVER(planes) .n_planes = planes, .merge = add
-#define PRODUCT_OVER(planes) .n_planes = planes, .neutral = 1, .merge = multiply
+/* The terms that only layers use. */
+#define SUM_OVER(planes) .n_planes = planes, .merge = add, .has_lone_units = true
+#define PRODUCT_OVER(planes)                                                                       \
+    .n_planes = planes, .neutral = 1, .merge = multiply, .has_lone_units = true

@@ -48,6 +48,8 @@ INLINE vec quadric_power_derivative(vec x, double b, double power)
 {
     if (power == 0.5)
         return multiquadric_derivative(x, b);
+    if (power == -0.5) /* where the sum overflows, the slope underflows */
+        return -multiquadric_derivative(x, b) / v_fma(x, x, v_splat(b * b));
     quadric q = split_quadric(x, b);
     vec factor = q.shrunk * v_splat(2 * power) / (q.sum.fraction + 1);
     return v_scaled_pow(factor, q.growth - q.sum.exponent, q.sum, power);
@@ -119,6 +121,10 @@ INLINE vec rational_quadratic_value(vec x, double b, double alpha)
 }
 INLINE vec rational_quadratic_derivative(vec x, double b, double alpha)
 {
+    if (alpha == 1) {
+        const vec u = scaled(x, 1 / b), value = 1 / v_fma(u * v_splat(0.5), u, v_splat(1));
+        return u * value * v_splat(-1 / b) * value;
+    }
     log_parts size = v_split_any_log(v_abs(x)), sum = split_rational(x, b, alpha);
     split_scale scale = split_parameter(1 / (b * b));
     vec factor = (size.fraction + 1) * v_splat(-scale.ratio) / (sum.fraction + 1);

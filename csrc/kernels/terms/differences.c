@@ -7,7 +7,7 @@ INLINE vec square(vec sum, vec x, const operands *with)
     vec z = x - *with->planes;
     return v_fma(z, z, sum);
 }
-TILE_KERNEL(square, SUM, .height = 6)
+TILE_KERNEL(square, SUM, .height = 6, .has_lone_units = true)
 
 INLINE vec known_square(vec sum, vec x, const operands *with) { return square(sum, x, with); }
 TILE_KERNEL(known_square, SUM, .height = 4, .may_skip = true)

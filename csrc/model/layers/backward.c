@@ -5,15 +5,20 @@
 
 /* ---- What only the backward pass reads ---- */
 
-static ftf_status pack_turned_weights(const ftf_layer *layer, const ftf_layer_sum *sum,
-                                      ftf_packed *packed)
+/* A product's weights turned, or any other term's planes without lone units. */
+static ftf_status pack_planes_again(const ftf_layer *layer, const ftf_layer_sum *sum,
+                                    ftf_packed *packed)
 {
     const size_t d = sum->packed.n_features, m = layer->stage.n_outputs;
-    ftf_view weights;
+    ftf_view planes[FTF_MAX_PLANES];
     void *memory;
-    FTF_TRY(ftf_view_planes(layer, sum->planes, d, &weights, &memory));
-    const ftf_view turned = ftf_transposed(weights);
-    ftf_status status = ftf_pack_planes(layer->kernels, &turned, 1, d, m, true, NULL, packed);
+    FTF_TRY(ftf_view_planes(layer, sum->planes, d, planes, &memory));
+    const ftf_view turned = ftf_transposed(planes[0]);
+    const ftf_status status =
+        sum->term == FTF_TERM_product
+            ? ftf_pack_planes(layer->kernels, &turned, 1, d, m, true, NULL, packed)
+            : ftf_pack_planes(layer->kernels, planes, sum->packed.n_planes, m, d, false, NULL,
+                              packed);
     free(memory);
     return status;
 }
@@ -39,13 +44,15 @@ ftf_status ftf_layer_prepare_backward(const ftf_stage *stage)
 {
     ftf_layer *layer = (ftf_layer *)stage; /* only this cache ever changes */
     for (ftf_layer_sum *sum = layer->sums; sum < layer->sums + layer->n_sums; sum++) {
-        if (sum->for_backward || !(layer->metric || sum->term == FTF_TERM_product))
+        const bool has_lone_units = sum->packed.first_lone_unit < sum->packed.n_units;
+        if (sum->for_backward ||
+            !(layer->metric || sum->term == FTF_TERM_product || has_lone_units))
             continue;
         ftf_packed *packed = calloc(1, sizeof *packed), *none = NULL;
         if (!packed)
             return FTF_OUT_OF_MEMORY;
         ftf_status status =
-            (layer->metric ? pack_mapped_rows : pack_turned_weights)(layer, sum, packed);
+            (layer->metric ? pack_mapped_rows : pack_planes_again)(layer, sum, packed);
         if (status != FTF_OK ||
             !atomic_compare_exchange_strong(&sum->for_backward, &none, packed)) {
             free(packed->values);
@@ -113,8 +120,9 @@ static void sum_backward(backward_pass b, const ftf_layer_sum *sum, const ftf_vi
         product_backward(b, sum, cotangents);
         return;
     }
+    const ftf_packed *for_backward = sum->for_backward;
     ftf_gradient_job job = {
-        .packed = metric ? sum->for_backward : &sum->packed,
+        .packed = for_backward ? for_backward : &sum->packed,
         .x = &b.input,
         .dx = b.wants_dx ? &b.dx : NULL,
         .cotangents = cotangents,

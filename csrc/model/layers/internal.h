@@ -53,7 +53,8 @@ typedef struct {
     ftf_stored stored; /* with a metric */
     void *rows;        /* what it stores, unless that is the layer's first array */
 
-    /* Made on the first backward pass: the weights turned, or the rows as the metric maps them. */
+    /* Made on the first backward pass: the weights turned, the rows as the metric maps them, or the
+     * planes without lone units. */
     _Atomic(ftf_packed *) for_backward;
 } ftf_layer_sum;
 

@@ -65,9 +65,11 @@ static ftf_status pack_sum(const ftf_layer *layer, ftf_layer_sum *sum, size_t n_
     void *memory;
     FTF_TRY(ftf_view_planes(layer, sum->planes, n_features, planes, &memory));
     sum->has_starts = starts != NULL;
-    ftf_status status = ftf_pack_planes(layer->kernels, planes, ftf_count_planes(sum->planes),
-                                        layer->stage.n_outputs, n_features,
-                                        sum->term == FTF_TERM_product, starts, &sum->packed);
+    /* Other terms need a second packing to go backward, which pays only in a narrow layer. */
+    const size_t m = layer->stage.n_outputs;
+    const bool allows_lone_units = sum->term == FTF_TERM_product || m < 2 * layer->kernels->lanes;
+    ftf_status status = ftf_pack_planes(layer->kernels, planes, ftf_count_planes(sum->planes), m,
+                                        n_features, allows_lone_units, starts, &sum->packed);
     free(memory);
     return status;
 }
