@@ -2,7 +2,7 @@
 
 import importlib
 
-from fasttf import distance, outputs, transforms, voting
+from fasttf import _startup, distance, outputs, transforms, voting  # noqa: F401
 from fasttf._c_build import get_include, get_library
 from fasttf._catalogue import LayerKind, catalogue
 from fasttf._runtime import build_info, set_num_threads

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import os
+import subprocess
 import sys
 
 import numpy as np
@@ -12,7 +14,7 @@ from fasttf._catalogue import OUTPUTS
 from fasttf.benchmarks import distances, exact, layers, networks
 from fasttf.cli import main
 from tests import reference
-from tests.helpers import run_python
+from tests.helpers import ROOT, run_python
 
 
 @pytest.fixture(autouse=True)
@@ -93,6 +95,17 @@ def test_a_missing_extra_is_one_line(module, command, extra):
     (line,) = result.stderr.splitlines()
     assert result.returncode == 1
     assert f'pip install ".[{extra}]"' in line
+
+
+@pytest.mark.parametrize("is_script", [False, True])
+def test_a_bad_kernel_set_is_one_line(is_script, tmp_path):
+    (tmp_path / "fasttf").write_text("from fasttf.cli import main; main()")
+    words = [sys.executable, *([tmp_path / "fasttf"] if is_script else ["-m", "fasttf"]), "list"]
+    environment = os.environ | {"FASTTF_ISA": "mmx", "PYTHONPATH": str(ROOT)}
+    result = subprocess.run(words, env=environment, capture_output=True, text=True)
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 1
+    assert line.startswith("fasttf: FASTTF_ISA=mmx is not a kernel set")
 
 
 @pytest.mark.parametrize("has_scipy", [True, False])
