@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttf import _inputs
+from fasttf._codes import encoded
 from fasttf._inputs import Array
 from fasttf._labels import as_python, is_plain_text, read_labels, spell
-
-UNSEEN = -1
 
 
 def _agreed(what: str, candidates: Iterable[Any]) -> Any:
@@ -46,6 +45,8 @@ class Schema(NamedTuple):
     codes: Mapping[int, Mapping[str, int]] = {}
     """Of each category, by the position of its column."""
     unused: frozenset[int] = frozenset()
+    selects: bool = False
+    """Whether the first step is to choose columns, so that a table's others do not matter."""
 
     @staticmethod
     def shared_by(schemas: Sequence["Schema"]) -> "Schema":
@@ -54,6 +55,7 @@ class Schema(NamedTuple):
             _agreed("feature_names", (schema.names for schema in schemas)),
             {i: _agreed("categories", (s.codes.get(i) for s in schemas)) for i in nominal},
             frozenset.intersection(*(schema.unused for schema in schemas)),
+            any(schema.selects for schema in schemas),
         )
 
     def extended(
@@ -119,9 +121,11 @@ class Schema(NamedTuple):
             if len(columns) != width:
                 raise ValueError(f"X has {len(columns)} columns, but the model takes {width}")
             return {position: columns[position] for position in used}
-        spare = {self.names[position] for position in self.unused}
-        kept = [place for place, label in enumerate(labels) if label not in spare]
         wanted = tuple(self.names[position] for position in used)
+        spare = {self.names[position] for position in self.unused}
+        if self.selects and set(labels).issuperset(wanted):
+            spare = set(labels).difference(wanted)
+        kept = [place for place, label in enumerate(labels) if label not in spare]
         order = _inputs.column_order([labels[place] for place in kept], wanted, "X")
         places = order or range(len(used))
         return {position: columns[kept[i]] for position, i in zip(used, places, strict=True)}
@@ -130,16 +134,13 @@ class Schema(NamedTuple):
         name = f"column {self.label(position)!r} of X"
         if position not in self.codes:
             return _inputs.as_reals(column, name)
-        values, places = _inputs.factorize(column)
-        for value in values:
-            if not isinstance(value, str):
-                raise TypeError(f"{name} takes categories that are text, but holds {value!r:.60}")
-        codes = self.codes[position]
-        return np.array([*(codes.get(value, UNSEEN) for value in values), np.nan])[places]
+        return encoded(column, self.codes[position], name)
 
     def read(self, X: Any, width: int) -> Array:
         """Rows of real numbers. In an array of numbers, categories are codes already."""
-        if not (self.codes or self.unused) or (type(X) is np.ndarray and X.dtype.kind in "biuf"):
+        has_others = self.selects and self.names and len(_inputs.column_names(X) or ()) > width
+        is_numeric_array = type(X) is np.ndarray and X.dtype.kind in "biuf"
+        if is_numeric_array or not (self.codes or self.unused or has_others):
             return _inputs.as_real_rows(X, "X", self.names)
         columns = self.columns_of(X, width)
         dtypes = (column.dtype for i, column in columns.items() if i not in self.codes)

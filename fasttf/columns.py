@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fasttf._inputs import FLOAT64, Array, as_dense_floats
+from fasttf._schema import Schema
 from fasttf.stage import ColumnwiseStage, Origins, Stage, checked_count
 
 _UNKNOWN = {"ignore": -1, "error": -2}
@@ -25,6 +26,10 @@ class Select(Stage, stored=True):
         self._create(
             "Select", {"n_inputs": checked_count(n_inputs, "n_inputs"), "columns": positions}
         )
+
+    @property
+    def _schema(self) -> Schema:
+        return Schema(selects=True)
 
     @property
     def columns(self) -> list[int]:

@@ -61,7 +61,9 @@ class Container(Stage):
 
     def _restore(self) -> None:
         self._layers = tuple(map(restored, self._children()))
-        self._schema = Schema.from_options(self._options(), self.n_inputs)
+        firsts = self._layers if isinstance(self, _Branches) else self._layers[:1]
+        selects = any(stage._schema.selects for stage in firsts)
+        self._schema = Schema.from_options(self._options(), self.n_inputs)._replace(selects=selects)
         self._misfit = None
 
     def _recipe(self) -> "partial[Any]":

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fasttf._codes import NUMBER
 from fasttf._inputs import Array
 from fasttf._tables.arrow import from_numbers, from_texts, to_mask, to_numbers
 from fasttf._tables.source import Batch, Source, folded
 
-NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 TEXT_GAPS = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", r"\n"})
 
 # These would be categories in a column of text.
@@ -30,6 +30,8 @@ def is_numeric(cells: Any) -> bool:
 
 
 def as_text(cells: Any, name: str) -> Any:
+    if pa.types.is_boolean(cells.type):  # as Python spells them, and so a model's classes
+        return pc.utf8_capitalize(cells.cast(pa.string()))
     try:
         return cells.cast(pa.string())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
@@ -38,6 +40,8 @@ def as_text(cells: Any, name: str) -> Any:
 
 def parse_numbers(cells: Any, name: str, decimal_comma: bool) -> tuple[Array, Array]:
     """The values, with NaN for a gap, and the rows whose cells are neither."""
+    if pa.types.is_duration(cells.type):  # whose counts are in whatever unit each file has
+        raise ValueError(f"column {name!r} holds durations; make them numbers, such as seconds")
     if not is_numeric(cells):
         cells = as_text(cells, name)
     if is_numeric(cells) or not decimal_comma:

@@ -10,9 +10,9 @@ from decimal import Decimal
 
 import numpy as np
 
+from fasttf._codes import NUMBER, UNSEEN
 from fasttf._inputs import Array, listed
 from fasttf._origins import one_hot_columns
-from fasttf._schema import UNSEEN
 from fasttf._tables import cells
 from fasttf._tables.arrow import distinct, to_mask
 from fasttf._tables.source import Batch, Source, folded, tidy
@@ -57,7 +57,7 @@ def _positions(model: Stage, source: Source, others: Sequence[int]) -> dict[int,
         )
     names = [source.names[i] for i in places]
     is_numbered = names == [str(i) for i in range(width)]
-    if source.is_text and not is_numbered and any(re.fullmatch(cells.NUMBER, n) for n in names):
+    if source.is_text and not is_numbered and any(re.fullmatch(NUMBER, n) for n in names):
         raise ValueError("the first line holds numbers; pass --no-header, or --skip 1 --no-header")
     return {i: places[i] for i in used}
 

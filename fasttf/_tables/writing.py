@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from fasttf._codes import NUMBER
 from fasttf._tables.arrow import from_numbers, from_texts, to_mask
-from fasttf._tables.cells import NUMBER, as_text, is_numeric
+from fasttf._tables.cells import as_text, is_numeric
 
 FORMATS = ".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet"
 _GROUP_ROWS = 1 << 17
@@ -33,7 +34,7 @@ class TextFormat:
         self._separator, self._is_verbatim, self._is_terminal = separator, is_verbatim, is_terminal
 
     def _safe(self, column: Any, name: str) -> Any:
-        if is_numeric(column):
+        if is_numeric(column) and not pa.types.is_boolean(column.type):
             return column
         texts = as_text(column, name)
         if self._is_terminal:

@@ -7,7 +7,7 @@ from sklearn.utils import _safe_indexing, check_array, column_or_1d, compute_sam
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, validate_data
 
-from fasttf._inputs import Array, column_names
+from fasttf._inputs import Array, column_names, column_order
 from fasttf._targets import read_weights
 
 
@@ -20,7 +20,7 @@ def _holds_text(X: Any) -> bool:
 
 def checked_input(estimator: Any, X: Any, is_fitting: bool) -> Any:
     """A table as it is, or an array of floats, or one of objects if it holds text."""
-    if column_names(X) is None:
+    if (labels := column_names(X)) is None:
         if _holds_text(X):
             X = check_array(np.asarray(X, object), dtype=None, ensure_all_finite=False)
         else:
@@ -28,7 +28,11 @@ def checked_input(estimator: Any, X: Any, is_fitting: bool) -> Any:
                 X, dtype=(np.float64, np.float32), ensure_all_finite="allow-nan", input_name="X"
             )
     elif not is_fitting and hasattr(estimator, "feature_names_in_"):
-        return X  # whose columns are matched by name, in any order
+        # The columns are matched by name, in any order, but by convention there are no others.
+        known = set(estimator.feature_names_in_)
+        if not known.issuperset(labels):
+            column_order(labels, tuple(estimator.feature_names_in_), "X")
+        return X
     elif not len(X):
         raise ValueError("X has no rows")
     return validate_data(estimator, X, reset=is_fitting, skip_check_array=True)

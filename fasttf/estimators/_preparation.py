@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttf._codes import category_text
 from fasttf._inputs import MISSING, as_reals, factorize, is_real_type
 from fasttf._table import Table
 from fasttf._trees import are_constant, column_units
@@ -35,12 +36,14 @@ def _categories(table: Table, column: int) -> tuple[list[str] | None, list[float
     """The commonest as texts, unless they are numbers, and what the stages see of each."""
     values, places = factorize(table.columns[column])
     counts = np.bincount(places[places != MISSING], minlength=len(values))
-    is_text = all(isinstance(value, str) for value in values)
+    texts = list(map(category_text, values))
+    is_text = None not in texts
     if not is_text and not all(is_real_type(type(v)) and abs(v) <= 2**53 for v in values):
         raise TypeError(
             f"{table.describe(column)} must hold either text or numbers throughout; "
             "convert it, as with .astype(str)"
         )
+    values = texts if is_text else values
     kept = sorted(values[i] for i in np.argsort(-counts, kind="stable")[:MOST_CATEGORIES])
     gap = [math.nan] * bool((places == MISSING).any())
     return (kept, [*range(len(kept)), *gap]) if is_text else (None, [*kept, *gap])

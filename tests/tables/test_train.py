@@ -108,3 +108,31 @@ def test_a_slip_in_the_options_is_one_line(command, capsys):
         command("train", *KIND, "-o", "new.ftf", "--hidden", "bicentrl:3")
     (line,) = capsys.readouterr().err.splitlines()
     assert "NAME:UNITS" in line
+
+
+def test_booleans_are_spelled_alike_from_any_file(command):
+    table = TABLE.assign(kind=TABLE.kind == "big")
+    table.to_parquet("data.parquet")
+    for name in "data.csv", "data.parquet":
+        report = trained(command, name, *KIND[1:], data=table.to_csv(index=False))[0]
+        assert report["classes"] == ["False", "True"]
+    out = command("predict", "new.ftf", "data.parquet", "--keep", "kind")[0]
+    assert set(out.replace(",", " ").split()[2:]) == {"False", "True"}
+
+
+def test_durations_are_not_taken_for_numbers(command):
+    TABLE.assign(age=np.arange(120).astype("m8[ms]")).to_parquet("data.parquet")
+    training = "train", "data.parquet", *KIND[1:], "-o", "new.ftf"
+    for words in training, ("predict", "model.ftf", "data.parquet"):
+        assert "column 'age' holds durations" in command(*words, status=1)[1]
+    command(*training, "--ignore", "age")
+
+
+def test_a_nominal_column_of_numbers_may_be_numbers_in_python(command):
+    table = TABLE.assign(grade=np.resize([3, 10, 2.5, np.nan], 120), flag=TABLE.age > 40)
+    data, flags = table.to_csv(index=False), ("--nominal", "grade", "--nominal", "flag")
+    net = trained(command, *KIND, *flags, data=data)[1]
+    expected = parsed(command("predict", "new.ftf", "data.csv", "--proba", data=data)[0])
+    for types in {}, {"grade": str, "flag": str}:
+        rows = parsed(data, dtype=types).drop(columns=["id", "kind"])
+        assert_allclose(net.predict_proba(rows), expected.iloc[:, 1:], rtol=1e-12)

@@ -22,15 +22,19 @@ def _table_library() -> Any:
 
 def _decoded(rows: Array, context: Context, names: Any) -> Any:
     """Rows as the source takes them, with text for codes and a name for each column."""
-    cells = rows.astype(object) if context.codes else rows
-    for column, codes in context.codes.items():
-        gap = None if column in context.gaps_as_none else np.nan
-        texts = np.array([*codes, gap, "\N{REPLACEMENT CHARACTER} unseen"], object)
-        cells[:, column] = texts[np.nan_to_num(rows[:, column], nan=len(codes)).astype(int)]
+    objects = context.objects.union(context.codes)
+    cells = rows.astype(object) if objects else rows
+    for column in objects:
+        is_gap = np.isnan(rows[:, column])
+        if column in context.codes:
+            known = [context.originals[text, column] for text in context.codes[column]]
+            values = np.array([*known, "\N{REPLACEMENT CHARACTER} unseen"], object)
+            cells[:, column] = values[np.where(is_gap, 0, rows[:, column]).astype(int)]
+        cells[is_gap, column] = None if column in context.gaps_as_none else np.nan
     if names is None:
         return cells
     library = _table_library()
-    columns: list[Any] = [(cells if i in context.codes else rows)[:, i] for i in range(len(names))]
+    columns: list[Any] = [(cells if i in objects else rows)[:, i] for i in range(len(names))]
     if library.__name__ == "pandas":  # as they are, or None would become NaN
         columns = [library.Series(column, dtype=column.dtype) for column in columns]
     else:

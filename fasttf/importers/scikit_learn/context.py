@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttf._codes import category_text
 from fasttf._inputs import Array, is_missing, is_real_type
 from fasttf.importers.expansions import Expansion
 from fasttf.importers.translation import Precision
@@ -32,6 +33,8 @@ class Context:
 
     # By the position of an input column. Origins say which a step's columns still are.
     codes: dict[int, dict[str, int]] = field(default_factory=dict)
+    originals: dict[tuple[str, int], Any] = field(default_factory=dict)  # of each category's text
+    objects: set[int] = field(default_factory=set)  # which an encoder takes in no other dtype
     gaps_as_none: set[int] = field(default_factory=set)
     used: set[int] = field(default_factory=set)
     encoded_texts: set[int] = field(default_factory=set)
@@ -47,11 +50,13 @@ class Context:
         if is_missing(value):
             self.gaps_as_none.update([origin] if value is None and origin is not None else [])
             return math.nan
-        if self.texts is not None and isinstance(value, str) != (origin in self.texts):
+        text = category_text(value)
+        if self.texts is not None and (text is not None) != (origin in self.texts):
             return NEVER
-        if isinstance(value, str) and origin is not None:
+        if text is not None and origin is not None:
+            self.originals[text, origin] = value
             codes = self.codes.setdefault(origin, {})
-            return codes.setdefault(str(value), len(codes))
+            return codes.setdefault(text, len(codes))
         is_inexact = isinstance(value, (int, np.integer)) and abs(int(value)) > 2**53
         if is_inexact or not is_real_type(type(value)):
             raise refusal(estimator, f"with the value {value!r:.60}: it is no text or exact float")

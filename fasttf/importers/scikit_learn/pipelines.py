@@ -82,7 +82,9 @@ def _branches(transformer: Any, origins: Origins, context: Context) -> Step:
         results += own
     if not branches:
         raise refusal(transformer, "when it drops every column")
-    return branches if len(branches) == 1 else [Concat(branches)], results
+    stage = branches[0] if len(branches) == 1 else Concat(branches)
+    # Even of all its columns, since a Select is what lets a table have others.
+    return [stage] if stage._schema.selects else [Select(width, range(width)), stage], results
 
 
 def _prepare(steps: list[Any], origins: Origins, context: Context) -> Step:

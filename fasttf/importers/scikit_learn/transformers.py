@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn import decomposition, impute, preprocessing
 
+from fasttf._codes import category_text
 from fasttf._inputs import FLOAT32, is_missing
 from fasttf.columns import Impute, OneHot, Select
 from fasttf.containers import Concat
@@ -107,8 +108,10 @@ def _encoder(encoder: Any, origins: Origins, context: Context) -> Step:
         if n_gaps > 1:
             raise refusal(encoder, "with both None and NaN as categories; use one for all gaps")
         is_empty = known.dtype == object and n_gaps == len(known)  # but may yet be given text
-        if origin is not None and (is_empty or any(isinstance(value, str) for value in known)):
+        if origin is not None and (is_empty or any(category_text(v) is not None for v in known)):
             context.encoded_texts.add(origin)
+        if origin is not None and known.dtype == object:
+            context.objects.add(origin)
         if origin is not None and is_empty:
             context.as_number(encoder, origin, "")
         categories.append([context.as_number(encoder, origin, value) for value in known])
