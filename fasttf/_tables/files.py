@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from fasttf._tables.arrow import from_numbers
+from fasttf._tables.pipes import Pipe
 from fasttf._tables.source import Batch, Layout, Source
 from fasttf._tables.text_files import open_text
 
@@ -58,17 +59,19 @@ def _open_array(path: Path) -> Source:
     return Source([str(i) for i in range(shape[1])], False, False, read)
 
 
-def _open(stream: io.BufferedReader, path: Path | None, layout: Layout) -> Source:
+def _open(stream: "io.BufferedReader[Any]", path: Path | None, layout: Layout) -> Source:
+    pipe = None if stream.seekable() else Pipe(stream.fileno())
+    stream = io.BufferedReader(pipe) if pipe else stream
     start = stream.peek(8)
     is_parquet = start.startswith(b"PAR1") and not start[4:5].decode("latin-1").isprintable()
     if is_parquet or start.startswith(b"\x93NUMPY"):
-        if path is None or not stream.seekable():
+        if path is None or pipe:
             raise ValueError("a pipe can only carry CSV; give Parquet and .npy files by their path")
         return _open_parquet(stream) if is_parquet else _open_array(path)
     if start.startswith(b"PK\3\4"):
         raise ValueError("the table is a workbook or a zip archive; save it as CSV or Parquet")
     text: Any = gzip.GzipFile(fileobj=stream) if start.startswith(b"\x1f\x8b") else stream
-    return open_text(text, layout)
+    return open_text(text, layout, pipe)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fasttf._inputs import Array, listed
+from fasttf._tables.pipes import Pipe
 
 
 class Layout(NamedTuple):
@@ -42,6 +43,7 @@ class Source(NamedTuple):
     is_text: bool
     read: "Reader"
     decimal_comma: bool = False
+    pipe: Pipe | None = None
 
     @property
     def row_word(self) -> str:

@@ -2,9 +2,11 @@
 
 import codecs
 import io
+import queue
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
@@ -16,11 +18,12 @@ from pyarrow import csv
 
 from fasttf._inputs import Array
 from fasttf._tables.arrow import from_numbers, to_mask, to_numbers
+from fasttf._tables.pipes import Pipe
 from fasttf._tables.source import Batch, Layout, Source, folded, tidy
 
 # No row may be longer than a block.
 BLOCK_BYTES = 1 << 21
-_SAMPLE_LINES = 20
+_SAMPLE_LINES, _RETURN_SECONDS = 20, 2
 _BLANK = re.compile(r'[\s,;|"]*')
 _TOTALS = "total", "totals", "grand total"
 _SNIFF = """
@@ -74,9 +77,21 @@ class _Rejoined(io.RawIOBase):
         return block
 
 
+class _Loan:
+    """All that PyArrow's threads hold of Python. Letting go of it takes them the GIL."""
+
+    closed = False
+
+    def __init__(self, stream: _Rejoined, on_misfit: Callable[[Any], str]) -> None:
+        self.read, self.close, self._on_misfit = stream.read, stream.close, on_misfit
+
+    def __call__(self, row: Any) -> str:
+        return self._on_misfit(row)
+
+
 class _TextTable:
-    def __init__(self, stream: IO[bytes], layout: Layout) -> None:
-        self._layout = layout
+    def __init__(self, stream: IO[bytes], layout: Layout, pipe: Pipe | None) -> None:
+        self._layout, self._pipe = layout, pipe
         try:
             if codecs.lookup(layout.encoding).name != "utf-8":
                 stream = codecs.EncodedFile(stream, "utf-8", layout.encoding)
@@ -100,8 +115,11 @@ class _TextTable:
         self._separator = layout.separator or _find_separator(
             b"\n".join(sample.splitlines()) + b"\n"
         )
+        # A copy, read in this thread, so that no other is left holding anything of Python's.
+        copy = pa.BufferOutputStream()
+        copy.write(sample)
         header = csv.read_csv(
-            pa.BufferReader(sample), parse_options=self._parsing(lambda _: "skip")
+            copy.getvalue(), csv.ReadOptions(use_threads=False), self._parsing(lambda _: "skip")
         )
         self.names = [tidy(name) for name in header.column_names]
         self._blank_lines: list[int] = []
@@ -145,11 +163,13 @@ class _TextTable:
     def read(self, positions: Sequence[int]) -> Iterator[Batch]:
         keys, first = [str(i) for i in range(len(self.names))], 0
         reader: Any = ()
+        loan, returned = _Loan(self._stream, self._on_misfit), queue.SimpleQueue[Any]()
+        watch = weakref.ref(loan, returned.put)
         try:
             reader = csv.open_csv(
-                self._stream,
+                pa.BufferedInputStream(pa.PythonFile(loan, "r"), 1),  # which copies each block
                 csv.ReadOptions(use_threads=False, block_size=BLOCK_BYTES, column_names=keys),
-                self._parsing(self._on_misfit),
+                self._parsing(loan),
                 csv.ConvertOptions(
                     column_types=dict.fromkeys(keys, pa.string()),
                     null_values=[""],
@@ -172,9 +192,14 @@ class _TextTable:
         finally:
             # PyArrow reads ahead in a thread of its own, which must not outlive the interpreter.
             self._stream.is_wanted = False
+            if self._pipe:
+                self._pipe.abandon()
             with suppress(Exception):
                 for _ in reader:
                     pass
+            del reader, loan
+            with suppress(queue.Empty):
+                returned.get(watch() is not None, _RETURN_SECONDS)
 
 
 def _blank_rows(cells: Any) -> Array:
@@ -209,12 +234,12 @@ def _refuse_swallowed_rows(cells: Any, lines: Array, separator: str) -> None:
             )
 
 
-def open_text(stream: IO[bytes], layout: Layout) -> Source:
+def open_text(stream: IO[bytes], layout: Layout, pipe: Pipe | None) -> Source:
     try:
-        table = _TextTable(stream, layout)
+        table = _TextTable(stream, layout, pipe)
     except UnicodeError:
         raise _not_text(layout.encoding) from None
     except pa.ArrowInvalid:
         raise ValueError("a quote in the table's first line is not closed") from None
     names = table.names if layout.has_header else [str(i) for i in range(len(table.names))]
-    return Source(names, layout.has_header, True, table.read, layout.decimal_comma)
+    return Source(names, layout.has_header, True, table.read, layout.decimal_comma, pipe)

@@ -2,10 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +11,6 @@ import numpy as np
 import fasttf
 from fasttf._inputs import Array
 from fasttf._progress import progress_bar
-from fasttf._runtime import on_one_thread
 from fasttf.cli import _table_options as options
 from fasttf.cli._files import check_destination, replacing
 from fasttf.stage import NonFiniteRow
@@ -80,26 +76,11 @@ class _Answers:
         return columns + [from_numbers(column) for column in shares]
 
 
-def _in_order(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-    """A map on all the threads, which takes only a few items ahead."""
-    n_threads = fasttf.build_info()["threads"]
-    if n_threads == 1:
-        yield from map(function, items)
-        return
-    pending: deque[Future[Any]] = deque()
-    with ThreadPoolExecutor(n_threads) as pool:
-        for item in items:
-            pending.append(pool.submit(on_one_thread, function, item))
-            if len(pending) > n_threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-
-
 def run(arguments: Namespace) -> None:
     from fasttf._tables import writing
     from fasttf._tables.arrow import from_texts
     from fasttf._tables.model_rows import ModelRows
+    from fasttf._tables.pool import in_order
 
     path = arguments.output
     if path:
@@ -131,8 +112,8 @@ def run(arguments: Namespace) -> None:
                 raise reader.refusal(batch, error) from None
             return len(batch.rows), prepare([*(batch.columns[i] for i in kept), *columns])
 
-        n_rows = 0
-        for count, prepared in _in_order(answer, (b for b in reader.batches() if len(b.rows))):
+        n_rows, batches = 0, (batch for batch in reader.batches() if len(batch.rows))
+        for count, prepared in stack.enter_context(closing(in_order(answer, batches, source.pipe))):
             write(prepared)
             n_rows += count
             report(f"{n_rows:,} rows")
