@@ -10,9 +10,9 @@ import numpy as np
 from fasttf._core import engine
 from fasttf._inputs import FLOAT64, Array
 from fasttf._progress import progress_bar
-from fasttf._targets import held_out_rows
+from fasttf._targets import as_matrix, held_out_rows
 from fasttf._trees import evenly, layers_of
-from fasttf.stage import Stage, checked_count
+from fasttf.stage import Stage, checked_count, restored
 from fasttf.training import lbfgs
 from fasttf.training.crispness import penalty_of, window_edges
 from fasttf.training.history import DivergenceError, History, Interrupted
@@ -27,6 +27,10 @@ _FIRST_LOSS_ROWS = 1024
 
 # A run that ends with this many times its first loss has diverged, though it may be finite.
 _WORST_ENDING = 1e3
+
+# So has one whose loss rose by this factor, if its values then have only this share of the targets'
+# variance: the steps threw every unit off the data, and the biases alone have settled.
+_OVERSHOOT, _LEAST_VARIANCE = 1.05, 1e-3
 
 
 def _subset(arrays: list[Any], chosen: Any) -> list[Any]:
@@ -62,6 +66,11 @@ def _noise_table(noise: float, trained: Stage, generator: "np.random.Generator")
         return None
     values = generator.normal(0, noise, engine.NOISE_RUNS + trained.n_inputs)
     return np.asarray(values - values.mean(), trained.dtype)
+
+
+def _is_flat(values: Array, targets: Array) -> bool:
+    wanted = as_matrix(targets, values.shape[1]).var(axis=0, dtype=float)
+    return bool(values.var(axis=0, dtype=float).sum() < _LEAST_VARIANCE * wanted.sum())
 
 
 def train(
@@ -117,7 +126,8 @@ def train(
     rules = array_rules(net, learning_rate, weight_decay, default_rates)
     objective = engine.Objective(trained, rules, problem.loss, problem.omits_last_output)
     parameters, examples, n_rows = objective.read_parameters(), read(*arrays), len(arrays[0])
-    sample = read(*_subset([*arrays[:2], None], evenly(n_rows, _FIRST_LOSS_ROWS)))
+    some_rows, some_targets = _subset(arrays[:2], evenly(n_rows, _FIRST_LOSS_ROWS))
+    sample = read(some_rows, some_targets, None)
     first_loss = objective.evaluate(parameters, sample, None)
     if not math.isfinite(first_loss):
         raise ValueError(
@@ -145,6 +155,10 @@ def train(
         model = objective.model_at(point)
         return net if model is None else problem.with_trained(model)
 
+    def is_flat(point: Array) -> bool:
+        model = objective.model_at(point)
+        return model is not None and _is_flat(restored(model)(some_rows), some_targets)
+
     history = monitor.history
     try:
         with progress_bar(progress, epochs) as monitor.report:
@@ -155,10 +169,14 @@ def train(
         result = monitor.best if held or history.stopped_early else parameters
         if not objective.evaluate(result, sample, None) <= _WORST_ENDING * (1 + first_loss):
             raise Diverged
-    except Diverged:
+        has_overshot = max(history.loss, default=0) > _OVERSHOOT * first_loss
+        if learning_rate is not None and has_overshot and is_flat(result):
+            raise Diverged(", and left a network that gives all rows nearly the same answer")
+    except Diverged as ending:
         message = (
-            f"training diverged after {len(history.loss)} epochs. Try a lower learning_rate, X and "
-            "y scaled to a deviation of about 1, or a start from fasttf.initialize"
+            f"training diverged after {len(history.loss)} epochs{ending}. Try a lower "
+            "learning_rate, X and y scaled to a deviation of about 1, or a start from "
+            "fasttf.initialize"
         )
         raise DivergenceError(message, network_at(monitor.best), history) from None
     except KeyboardInterrupt:
