@@ -10,12 +10,14 @@ import numpy as np
 from fasttf._catalogue import LAYERS
 from fasttf._inputs import Array
 from fasttf.activation import Activation
+from fasttf.columns import Select
 from fasttf.containers import Concat, Sum
 from fasttf.importers.expansions import joined
 from fasttf.importers.translation import Precision
 from fasttf.layer import Layer
 from fasttf.scale import Scale
 from fasttf.stage import Stage
+from fasttf.transforms import MinkowskiSphere
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,6 +149,27 @@ class Chain:
         if not slope > 0:
             return self.times(slope).plus(offset).clip(0, 1)
         return self.apply("semilinear", theta1=-offset / slope, theta2=(1 - offset) / slope)
+
+    def hard_swish(self, edge: float = 3) -> "Chain":
+        """x * clip((1 + x / edge) / 2, 0, 1): a parabola between the edges, and then a line."""
+        u = self.clip(-edge, edge).times(1 / edge)
+        parabola = forked(Sum, [u, u.apply("power", p=2)]).times(edge / 2)
+        return forked(Sum, [parabola, self.minus(edge).apply("relu")])
+
+    def normalized(self, p: int) -> "Chain":
+        # So small a sphere that every row but one of zeros is drawn in to it.
+        sphere = MinkowskiSphere(self.width, p, radius=1e-300)
+        return self.then(sphere).then(Select(self.width + 1, range(self.width)))
+
+    def layer_norm(self, eps: float, gain: Any, shift: Any) -> "Chain":
+        if not eps >= 0:
+            raise ValueError(f"its epsilon is {eps}")
+        n = self.width
+        negated_mean = self.dense(np.full((1, n), -1 / n), 0.0).then(Select(1, [0] * n))
+        # One more column, of sqrt(n * eps), puts eps under the root of the norm.
+        constant = self.then(Select(n, [0])).times(0).plus(np.sqrt(n * eps))
+        unit = forked(Concat, [forked(Sum, [self, negated_mean]), constant]).normalized(2)
+        return unit.then(Select(n + 1, range(n))).times(np.sqrt(n) * gain).plus(shift)
 
     def prelu(self, slopes: Array) -> "Chain":
         slope = single_value(slopes)

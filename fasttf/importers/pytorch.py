@@ -30,6 +30,14 @@ def _batch_norm(chain: Chain, module: Any) -> Chain:
     return chain.batch_norm(mean, variance, module.eps, gain, shift)
 
 
+def _layer_norm(chain: Chain, module: Any) -> Chain:
+    if tuple(module.normalized_shape) != (chain.width,):
+        raise ValueError(
+            f"its shape {module.normalized_shape} is not that of {chain.width} columns"
+        )
+    return chain.layer_norm(module.eps, _array(module.weight, 1), _array(module.bias))
+
+
 def _across_columns(chain: Chain, module: Any, function: str) -> Chain:
     if module.dim not in (None, 1, -1):
         raise ValueError(f"dim={module.dim} is not the columns of a matrix of rows")
@@ -66,6 +74,7 @@ _MODULES: dict[type, Callable[[Chain, Any], Chain]] = {
     Layer: lambda x, m: x.then(m.to_layer()),
     nn.Linear: lambda x, m: x.dense(_array(m.weight), _array(m.bias)),
     nn.BatchNorm1d: _batch_norm,
+    nn.LayerNorm: _layer_norm,
     nn.Flatten: _flatten,
     nn.ReLU: lambda x, _: x.apply("relu"),
     nn.ReLU6: lambda x, m: x.clip(m.min_val, m.max_val),
@@ -83,6 +92,7 @@ _MODULES: dict[type, Callable[[Chain, Any], Chain]] = {
     nn.Tanh: lambda x, _: x.apply("tanh"),
     nn.Softsign: lambda x, _: x.apply("s1"),
     nn.Hardsigmoid: lambda x, _: x.hard_sigmoid(1 / 6, 0.5),
+    nn.Hardswish: lambda x, _: x.hard_swish(),
     nn.LogSigmoid: lambda x, _: x.log_sigmoid(),
     nn.Tanhshrink: lambda x, _: _less(x, x.apply("tanh")),
     nn.Softshrink: lambda x, m: _less(x, x.clip(-m.lambd, m.lambd)) if m.lambd else x,

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from onnx import TensorProto
 
 from fasttf._inputs import FLOAT32
 from fasttf.columns import Select
@@ -192,6 +193,23 @@ def _batch_normalization(
     return rows(x).through(x.chain.batch_norm(mean, variance, epsilon, gain, shift))
 
 
+def _layer_normalization(
+    context: Context,
+    x: Any,
+    gain: Any,
+    shift: Any = None,
+    *,
+    axis: int = -1,
+    epsilon: float = float(np.float32(1e-5)),
+    stash_type: int = TensorProto.FLOAT,
+) -> Rows:
+    if math.prod(rows(x).shape[: x.axis(axis)]) != 1:
+        raise ValueError("it converts only across the whole of each row")
+    context.has_narrow_steps |= stash_type != TensorProto.DOUBLE
+    shifts = 0 if shift is None else x.per_column(shift)
+    return rows(x).through(x.chain.layer_norm(epsilon, x.per_column(gain), shifts))
+
+
 def _reduce(
     operator: str,
     _: Context,
@@ -263,6 +281,8 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "Gemm": _gemm,
     "Greater": _greater,
     "HardSigmoid": _elementwise(Chain.hard_sigmoid, alpha=0.2, beta=0.5),
+    "HardSwish": _elementwise(Chain.hard_swish),
+    "LayerNormalization": _layer_normalization,
     "LeakyRelu": _elementwise(lambda x, alpha: x.apply("leaky_relu", slope=alpha), alpha=0.01),
     "Log": _elementwise(formulas.logarithm),
     "LogSoftmax": partial(_softmax, "log_softmax"),

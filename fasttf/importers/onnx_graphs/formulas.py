@@ -10,11 +10,9 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from fasttf.activation import Activation
-from fasttf.columns import Select
 from fasttf.containers import Sum
 from fasttf.importers.chain import Chain, Factor, Fork, Offset, is_function, single_value, split
 from fasttf.importers.onnx_graphs.values import Context, Part
-from fasttf.transforms import MinkowskiSphere
 from fasttf.voting import Shares
 
 _X = Polynomial([0, 1])
@@ -80,6 +78,11 @@ def _gated(x: Chain, gate: Formula, context: Context) -> Chain | None:
 
 def product(first: Chain, second: Chain, context: Context) -> Chain:
     x, branches = split([first, second])
+    steps = [step for branch in branches for step in branch.steps]
+    if len(steps) == 1 and isinstance(steps[0], Activation) and steps[0].name == "semilinear":
+        low, high = steps[0].options.values()
+        if low == -high:
+            return x.hard_swish(high)
     a, b = map(read, branches)
     if not a.function and not b.function:
         *lower, leading = (a.outer * b.outer).coef
@@ -89,7 +92,9 @@ def product(first: Chain, second: Chain, context: Context) -> Chain:
         slope = None if line.function else _slope(line.outer)
         if slope and (gated := _gated(x, gate, context)):
             return gated.times(slope)
-    raise ValueError("a product of two computed values converts only as GELU, SiLU or a power")
+    raise ValueError(
+        "a product of two computed values converts only as GELU, SiLU, HardSwish or a power"
+    )
 
 
 def quotient(above: Chain, below: Chain) -> Chain:
@@ -142,9 +147,7 @@ def normalized(chain: Chain, p: int) -> Chain:
         return chain
     if p == 1 and chain.width > 1 and is_function(chain.last, "logistic"):
         return chain.then(Shares(chain.width))
-    # So small a sphere that every row but one of zeros is drawn in to it.
-    sphere = MinkowskiSphere(chain.width, p, radius=1e-300)
-    return chain.then(sphere).then(Select(chain.width + 1, range(chain.width)))
+    return chain.normalized(p)
 
 
 def over_norm(chain: Chain, norm: Part) -> Chain:

@@ -24,6 +24,7 @@ _FOR_CONSTANTS = ("CastLike", "Constant", "ConstantOfShape", "Expand", "ReducePr
 _NARROWING = (
     "Erf",
     "Gelu",
+    "HardSwish",
     "LinearClassifier",
     "LinearRegressor",
     "Normalizer",
