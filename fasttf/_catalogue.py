@@ -54,6 +54,11 @@ def _layer_kind(row: dict[str, Any]) -> LayerKind:
 OUTPUTS = {row["name"]: OutputKind(**row) for row in engine.output_rows()}
 LAYERS = {row["name"]: _layer_kind(row) for row in engine.layer_rows()}
 
+# Each of their units is a soft box, which training can sharpen and analysis can read as a rule.
+BOX_LAYERS = "bicentral", "bicentral_two_slopes"
+
+UNTRAINED_ARRAYS = ("direction",)
+
 
 def catalogue() -> list[LayerKind]:
     """Every kind of layer."""

@@ -1,4 +1,4 @@
-"""Class labels and column names as the text that a model keeps, and back with their types."""
+"""Class labels and column names as users give them, and as the text that a model keeps."""
 
 import math
 import re
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttf._inputs import Array
+from fasttf._inputs import MISSING, Array, factorize, is_pandas
 
 _READERS: dict[str, Callable[[str], Any]] = {
     "str": str,
@@ -75,3 +75,20 @@ def as_numbers(labels: Array) -> Array | None:
         for label in map(as_python, labels if labels.dtype.kind in "biufO" else ())
     ]
     return None if all(map(math.isnan, numbers)) else np.array(numbers, np.float64)
+
+
+def factorized_labels(y: Any, n_rows: int) -> tuple[list[Any], Array]:
+    """The distinct labels, and each row's place among them."""
+    labels = y if is_pandas(y) else np.asarray(y, None if hasattr(y, "dtype") else object)
+    if labels.ndim != 1:
+        raise ValueError(f"y must be a list of labels, got shape {labels.shape}")
+    check_length(labels, n_rows)
+    values, places = factorize(labels)
+    if (places == MISSING).any():
+        raise ValueError(f"y has no label at row {(places == MISSING).argmax()}")
+    return values, places
+
+
+def check_length(y: Any, n_rows: int) -> None:
+    if len(y) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but y has {len(y)}")

@@ -19,12 +19,13 @@ def _agreed(what: str, candidates: Iterable[Any]) -> Any:
     return known[0] if known else None
 
 
-def position_of(column: Any, names: tuple[Any, ...] | None, width: int, what: str) -> int:
+def position_of(column: Any, names: Sequence[Any] | None, width: int, what: str) -> int:
+    """By name as pandas would take it, so by position only where no name is an integer."""
     if names and column in names:
         return names.index(column)
     numbered = any(isinstance(name, numbers.Integral) for name in names or ())
-    if isinstance(column, numbers.Integral) and not numbered and 0 <= int(column) < width:
-        return int(column)
+    if isinstance(column, numbers.Integral) and not numbered and -width <= int(column) < width:
+        return int(column) % width
     raise ValueError(f"{what} names {column!r}, which is not a column")
 
 

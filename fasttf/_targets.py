@@ -5,25 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fasttf._inputs import MISSING, Array, as_floats, factorize, find_non_finite, is_pandas
+from fasttf._inputs import Array, as_floats, find_non_finite
+from fasttf._labels import check_length, factorized_labels
 from fasttf.stage import Stage
-
-
-def factorized_labels(y: Any, n_rows: int) -> tuple[list[Any], Array]:
-    """The distinct labels, and each row's place among them."""
-    labels = y if is_pandas(y) else np.asarray(y, None if hasattr(y, "dtype") else object)
-    if labels.ndim != 1:
-        raise ValueError(f"y must be a list of labels, got shape {labels.shape}")
-    _check_length(labels, n_rows)
-    values, places = factorize(labels)
-    if (places == MISSING).any():
-        raise ValueError(f"y has no label at row {(places == MISSING).argmax()}")
-    return values, places
-
-
-def _check_length(y: Any, n_rows: int) -> None:
-    if len(y) != n_rows:
-        raise ValueError(f"X has {n_rows} rows, but y has {len(y)}")
 
 
 def class_indices(y: Any, classes: Array, n_rows: int) -> Array:
@@ -55,7 +39,7 @@ def read_targets(net: Stage, y: Any, n_rows: int) -> Array:
                 raise ValueError(problem)
         else:
             raise ValueError(f"y must have {width} values for each row, got shape {targets.shape}")
-    _check_length(targets, n_rows)
+    check_length(targets, n_rows)
     return targets
 
 

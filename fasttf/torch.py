@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-import fasttf
+from fasttf import layer as plain
+from fasttf._catalogue import UNTRAINED_ARRAYS
 from fasttf._extras import require
 from fasttf._inputs import Array
 
@@ -14,8 +15,6 @@ require("torch", "torch")
 import torch  # noqa: E402
 
 __all__ = ["Layer"]
-
-_UNTRAINED_ARRAYS = ("direction",)
 
 
 def _as_array(tensor: torch.Tensor, name: str) -> Array:
@@ -31,7 +30,7 @@ class _Pass(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, layer: fasttf.Layer, X: torch.Tensor, *arrays: torch.Tensor
+        ctx: Any, layer: plain.Layer, X: torch.Tensor, *arrays: torch.Tensor
     ) -> torch.Tensor:
         ctx.layer, ctx.arrays = layer, arrays
         ctx.save_for_backward(X)
@@ -48,7 +47,7 @@ class _Gradients(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, layer: fasttf.Layer, X: torch.Tensor, dY: torch.Tensor, *arrays: torch.Tensor
+        ctx: Any, layer: plain.Layer, X: torch.Tensor, dY: torch.Tensor, *arrays: torch.Tensor
     ) -> tuple[torch.Tensor | None, ...]:
         dX, grads = layer.backward(_as_array(X, "X"), _as_array(dY, "the gradient"))
         gradients = dX, *map(grads.get, layer.params)
@@ -65,7 +64,7 @@ class Layer(torch.nn.Module):
     Each trainable array is a parameter under its own name, and `direction` is a buffer.
     """
 
-    _layer: fasttf.Layer
+    _layer: plain.Layer
 
     def __init__(
         self,
@@ -82,22 +81,22 @@ class Layer(torch.nn.Module):
             dtype = torch.get_default_dtype()
         if isinstance(dtype, torch.dtype):
             dtype = str(dtype).removeprefix("torch.")
-        self._adopt(fasttf.Layer(name, n_inputs, n_units, seed, dtype, **options))
+        self._adopt(plain.Layer(name, n_inputs, n_units, seed, dtype, **options))
 
     @classmethod
-    def from_layer(cls, layer: fasttf.Layer) -> "Layer":
+    def from_layer(cls, layer: plain.Layer) -> "Layer":
         """A module that starts from copies of the layer's arrays."""
-        if not isinstance(layer, fasttf.Layer):
+        if not isinstance(layer, plain.Layer):
             raise TypeError(f"layer must be a fasttf.Layer, got a {type(layer).__name__}")
         module = cls.__new__(cls)
         module._adopt(layer)
         return module
 
-    def _adopt(self, layer: fasttf.Layer) -> None:
+    def _adopt(self, layer: plain.Layer) -> None:
         super().__init__()
         self._layer = layer
         for name, array in layer.params.items():
-            if name in _UNTRAINED_ARRAYS:
+            if name in UNTRAINED_ARRAYS:
                 self.register_buffer(name, torch.tensor(array))
             else:
                 self.register_parameter(name, torch.nn.Parameter(torch.tensor(array)))
@@ -105,7 +104,7 @@ class Layer(torch.nn.Module):
     def _tensors(self) -> dict[str, torch.Tensor]:
         return {name: getattr(self, name) for name in self._layer.params}
 
-    def _layer_holding(self, tensors: dict[str, torch.Tensor]) -> fasttf.Layer:
+    def _layer_holding(self, tensors: dict[str, torch.Tensor]) -> plain.Layer:
         layer = self._layer
         arrays = {name: _as_array(tensor, name) for name, tensor in tensors.items()}
         # By value, because a write through .data or NumPy leaves a tensor's version as it was.
@@ -113,10 +112,10 @@ class Layer(torch.nn.Module):
             arrays[name].dtype == held.dtype and np.array_equal(arrays[name], held)
             for name, held in layer.params.items()
         ):
-            layer = self._layer = fasttf.Layer.from_params(layer.name, **arrays, **layer.options)
+            layer = self._layer = plain.Layer.from_params(layer.name, **arrays, **layer.options)
         return layer
 
-    def to_layer(self) -> fasttf.Layer:
+    def to_layer(self) -> plain.Layer:
         """An immutable layer with the parameters' present values."""
         return self._layer_holding(self._tensors())
 

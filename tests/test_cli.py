@@ -86,15 +86,18 @@ def test_a_bad_destination_is_one_line(tmp_path, capsys, option, name, message):
 
 
 @pytest.mark.parametrize(
-    ("module", "command", "extra"),
-    [("sklearn", "demo", "sklearn"), ("matplotlib", "bench --plot r.png", "plot")],
+    ("module", "command", "extra", "package"),
+    [
+        ("sklearn", "demo", "sklearn", "scikit-learn"),
+        ("matplotlib", "bench --plot r.png", "plot", "matplotlib"),
+    ],
 )
-def test_a_missing_extra_is_one_line(module, command, extra):
+def test_a_missing_extra_is_one_line(module, command, extra, package):
     code = f"import sys; sys.modules[{module!r}] = None; import fasttf.__main__"
     result = run_python(code, *command.split(), check=False)
     (line,) = result.stderr.splitlines()
     assert result.returncode == 1
-    assert f'pip install ".[{extra}]"' in line
+    assert f'pip install {package}, or pip install ".[{extra}]"' in line
 
 
 @pytest.mark.parametrize("is_script", [False, True])

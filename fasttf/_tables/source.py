@@ -1,5 +1,6 @@
 """What a table file is to its readers: names, and batches of rows."""
 
+import difflib
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -69,6 +70,9 @@ class Source(NamedTuple):
         lacking = [name for name, i in zip(wanted, positions, strict=True) if i < 0]
         if lacking:
             hint = self.header_hint if len(lacking) == len(wanted) else ""
+            if near := difflib.get_close_matches(folded(lacking[0]), alike, 1):
+                nearest = self.names[alike[near[0]][0]]
+                hint = f"; the nearest to {lacking[0]!r} is {nearest!r:.60}{hint}"
             raise ValueError(
                 f"{needed_by} {listed(lacking)}, but the table's columns are "
                 f"{listed([name[:60] for name in self.names])}{hint}"

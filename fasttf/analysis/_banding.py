@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fasttf._inputs import Array
-from fasttf._targets import factorized_labels
+from fasttf._labels import factorized_labels
 from fasttf.analysis import _planes
 from fasttf.analysis._band_report import Band, BandReport, UnitBands
 from fasttf.analysis._columns import Columns, Placed, as_stage, find_layers

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from fasttf._inputs import Array
-from fasttf._trees import evenly
+from fasttf._statistics import evenly
 from fasttf.analysis._columns import Columns, equals
 from fasttf.analysis._conditions import Categories, Interval, Tie
 

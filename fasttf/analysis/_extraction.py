@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fasttf._catalogue import BOX_LAYERS
 from fasttf._inputs import Array
 from fasttf._origins import origins
 from fasttf._targets import class_indices
@@ -14,7 +15,6 @@ from fasttf.analysis._conditions import Interval
 from fasttf.analysis._pruning import Draft, Pruner
 from fasttf.analysis._rule_set import Condition, Rule, RuleSet, Test, deciders, passes
 from fasttf.network import Network
-from fasttf.training.crispness import BOX_LAYERS
 
 _DEFAULTS_TRIED = 3
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from fasttf._colours import COLOURS
 from fasttf.benchmarks.distances import CASES, DTYPES, WIDTHS
-from fasttf.benchmarks.records import select
+from fasttf.benchmarks.records import figure_title, select
 
 
 def draw(results: dict[str, Any]) -> Figure:
@@ -26,6 +26,5 @@ def draw(results: dict[str, Any]) -> Figure:
         axes.grid(alpha=0.3)
     axes.invert_yaxis()
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    machine = results["machine"]
-    figure.suptitle(f"Distances on one thread of {machine['cpu']} ({machine['isa']} kernels)")
+    figure.suptitle(figure_title("Distances", results))
     return figure

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from fasttf._inputs import Array
-from fasttf._runtime import build_info, using_threads
-from fasttf.benchmarks.records import Record
-from fasttf.benchmarks.timing import cpu_name, time_calls, time_in_turns
+from fasttf._runtime import using_threads
+from fasttf._timing import time_calls, time_in_turns
+from fasttf.benchmarks.records import Record, this_machine
 from fasttf.distance import METRIC_NAMES, cdist
 
 N_ROWS, WIDTHS = 2000, (8, 64, 512)
@@ -87,4 +87,4 @@ def measure() -> dict[str, Any]:
     with using_threads(1):
         cases = itertools.product(CASES, WIDTHS)
         records = [record for label, d in cases for record in _measure_case(label, d, peer)]
-        return {"machine": {"cpu": cpu_name(), **build_info()}, "distances": records}
+        return {"machine": this_machine(), "distances": records}

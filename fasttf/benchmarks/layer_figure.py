@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from fasttf._colours import COLOURS
 from fasttf.benchmarks.layers import DIRECTIONS, microseconds_per_row, widths_of
-from fasttf.benchmarks.records import select
+from fasttf.benchmarks.records import figure_title, select
 
 
 def draw(results: dict[str, Any]) -> Figure:
@@ -21,6 +21,5 @@ def draw(results: dict[str, Any]) -> Figure:
         axes.set_ylim(len(records), -1)
         axes.grid(alpha=0.3)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
-    machine = results["machine"]
-    figure.suptitle(f"float32 layers on one thread of {machine['cpu']} ({machine['isa']} kernels)")
+    figure.suptitle(figure_title("float32 layers", results))
     return figure

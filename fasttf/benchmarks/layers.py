@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fasttf._catalogue import LayerKind, catalogue
-from fasttf._runtime import build_info, using_threads
-from fasttf.benchmarks.records import Record
-from fasttf.benchmarks.timing import cpu_name, time_in_turns
+from fasttf._runtime import using_threads
+from fasttf._timing import time_in_turns
+from fasttf.benchmarks.records import Record, this_machine
 from fasttf.layer import Layer
 
 # Features, units and rows.
@@ -45,7 +45,7 @@ def measure() -> dict[str, Any]:
         records = [
             _measure_case(kind, *shape) for kind in catalogue() for shape in shapes_of(kind.name)
         ]
-        return {"machine": {"cpu": cpu_name(), **build_info()}, "layers": records}
+        return {"machine": this_machine(), "layers": records}
 
 
 def microseconds_per_row(record: Record, direction: str) -> float:

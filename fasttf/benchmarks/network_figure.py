@@ -5,7 +5,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from fasttf._colours import COLOURS
-from fasttf.benchmarks.records import select
+from fasttf.benchmarks.records import figure_title, select
 
 
 def draw(results: dict[str, Any]) -> Figure:
@@ -21,6 +21,5 @@ def draw(results: dict[str, Any]) -> Figure:
     axes.invert_yaxis()
     axes.grid(alpha=0.3)
     axes.legend()
-    machine = results["machine"]
-    figure.suptitle(f"Predictions on one thread of {machine['cpu']} ({machine['isa']} kernels)")
+    figure.suptitle(figure_title("Predictions", results))
     return figure

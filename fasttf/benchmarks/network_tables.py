@@ -4,8 +4,8 @@ from typing import Any
 
 from rich.console import Console
 
+from fasttf._timing import format_seconds
 from fasttf.benchmarks.records import figures_table, select
-from fasttf.benchmarks.timing import format_seconds
 
 
 def show(results: dict[str, Any], console: Console) -> None:

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttf._inputs import Array
-from fasttf._runtime import build_info, using_threads
-from fasttf.benchmarks.records import Record
-from fasttf.benchmarks.timing import cpu_name, time_in_turns
+from fasttf._runtime import using_threads
+from fasttf._timing import time_in_turns
+from fasttf.benchmarks.records import Record, this_machine
 from fasttf.importers import convert
 from fasttf.layer import Layer
 from fasttf.network import Network
@@ -88,7 +88,7 @@ def measure() -> dict[str, Any]:
             cases += _converted_models()
             limits.enter_context(threadpool_limits(1))
         return {
-            "machine": {"cpu": cpu_name(), **build_info()},
+            "machine": this_machine(),
             "peers_on_one_thread": has_sklearn,
             "networks": [_measure_case(case, n) for case in cases for n in (N_ROWS, 1)],
         }

@@ -5,7 +5,19 @@ from typing import Any
 from rich import box
 from rich.table import Table
 
+from fasttf._runtime import build_info
+from fasttf._timing import cpu_name
+
 Record = dict[str, Any]
+
+
+def this_machine() -> Record:
+    return {"cpu": cpu_name(), **build_info()}
+
+
+def figure_title(subject: str, results: Record) -> str:
+    machine = results["machine"]
+    return f"{subject} on one thread of {machine['cpu']} ({machine['isa']} kernels)"
 
 
 def select(records: list[Record], by: str = "function", **wanted: Any) -> dict[Any, Record]:

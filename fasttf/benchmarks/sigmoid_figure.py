@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from fasttf._colours import COLOURS
 from fasttf.benchmarks.exact import FORMULAS
-from fasttf.benchmarks.records import Record, select
+from fasttf.benchmarks.records import Record, figure_title, select
 from fasttf.benchmarks.sigmoid_tables import DTYPES, NETWORK
 from fasttf.benchmarks.sigmoids import SCALAR_LOGISTIC
 
@@ -41,6 +41,5 @@ def draw(results: dict[str, Any]) -> Figure:
         series = {"value": select(results["networks"], dtype=dtype)}
         _draw_bars(network, series, "ns_per_row", f"{dtype}, in a {NETWORK} network")
     figure.axes[0].legend(loc="lower right")
-    machine = results["machine"]
-    figure.suptitle(f"Sigmoids on one thread of {machine['cpu']} ({machine['isa']} kernels)")
+    figure.suptitle(figure_title("Sigmoids", results))
     return figure

@@ -9,10 +9,10 @@ import numpy as np
 
 from fasttf._core import engine
 from fasttf._inputs import FLOAT32, FLOAT64, Array
-from fasttf._runtime import build_info, using_threads
+from fasttf._runtime import using_threads
+from fasttf._timing import Timing, time_in_turns
 from fasttf.benchmarks import exact
-from fasttf.benchmarks.records import Record, select
-from fasttf.benchmarks.timing import Timing, cpu_name, time_in_turns
+from fasttf.benchmarks.records import Record, select, this_machine
 from fasttf.layer import Layer
 from fasttf.network import Network
 
@@ -150,6 +150,6 @@ def measure() -> dict[str, Any]:
     with using_threads(1):
         arrays = [record for dtype in dtypes for record in _measure_arrays(dtype)]
         networks = [record for dtype in dtypes for record in _measure_networks(dtype)]
-        machine = {"cpu": cpu_name(), **build_info()}
+        machine = this_machine()
     claim = [record for dtype in dtypes for record in _judge_claim(arrays, networks, dtype.name)]
     return {"machine": machine, "arrays": arrays, "networks": networks, "claim": claim}

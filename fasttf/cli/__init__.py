@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import fasttf
-from fasttf.cli._table_options import tell
+from fasttf.cli._messages import tell
 
 # Only the module of the command that is run gets imported, so that the others cost it no time.
 _COMMANDS = {

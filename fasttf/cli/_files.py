@@ -1,15 +1,23 @@
-"""A command's output files. They are checked before the work, so that a slip costs nothing."""
+"""A command's files. Its outputs are checked before the work, so that a slip costs nothing."""
 
 import os
 import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from fasttf._extras import require
+from fasttf.stage import load
+
+
+def load_model(path: Path) -> Any:
+    try:
+        return load(path)
+    except ValueError as error:  # with its name, as a command may be given several files
+        raise ValueError(f"{str(path)!r}: {error}") from None
 
 
 def is_stream(path: Path, stream: IO[Any]) -> bool:
@@ -39,10 +47,11 @@ def check_picture(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A stream whose bytes take the file's place only if all goes well."""
-    if is_stream(path, sys.stdout):  # which the shell may have opened to append
+def writing_to(path: Path | None) -> Iterator[IO[bytes]]:
+    """A stream whose bytes take the file's place only if all goes well. None is standard output."""
+    if path is None or is_stream(path, sys.stdout):  # which the shell may have opened to append
         yield sys.stdout.buffer
+        sys.stdout.flush()
         return
     if path.exists() and not path.is_file():  # a device or a pipe
         with path.open("wb") as stream:
@@ -55,11 +64,21 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     try:
         with _exiting_on_termination(), draft.open("xb") as stream:
             if path.exists():
-                draft.chmod(path.stat().st_mode)
+                _copy_access(path.stat(), stream.fileno())
             yield stream
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_access(earlier: os.stat_result, descriptor: int) -> None:
+    """What was granted to one group must not pass to another."""
+    for owner in earlier.st_uid, -1:
+        with suppress(OSError):
+            os.fchown(descriptor, owner, earlier.st_gid)
+            break
+    has_group = os.fstat(descriptor).st_gid == earlier.st_gid
+    os.fchmod(descriptor, earlier.st_mode & (0o777 if has_group else 0o707))
 
 
 @contextmanager
@@ -73,5 +92,5 @@ def _exiting_on_termination() -> Iterator[None]:
 
 
 def save_picture(figure: Any, path: Path) -> None:
-    with replacing(path) as stream:
+    with writing_to(path) as stream:
         figure.savefig(stream, format=path.suffix[1:].lower(), dpi=120)

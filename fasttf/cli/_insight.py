@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fasttf import analysis
+from fasttf._catalogue import BOX_LAYERS
 from fasttf._inputs import Array
 from fasttf._tables import cells
 from fasttf._tables.arrow import distinct
@@ -15,8 +16,8 @@ from fasttf._tables.source import Batch, Source
 from fasttf._trees import layers_of
 from fasttf.analysis._planes import PEAKED
 from fasttf.cli import _table_options as options
+from fasttf.cli._messages import tell
 from fasttf.stage import NonFiniteRow, Stage
-from fasttf.training.crispness import BOX_LAYERS
 
 
 def _labels(model: Any, source: Source, table: Batch, position: int) -> Array:
@@ -48,7 +49,7 @@ def look_inside(model: Stage, arguments: Namespace) -> dict[str, Any]:
         reader = ModelRows(model, source, target)
         table = whole(list(reader.batches()))
     rows, y = reader.encode(table), _labels(model, source, table, target[0]) if target else None
-    options.tell(reader.notes())
+    tell(reader.notes())
     found: dict[str, Any] = {}
     try:
         if names.intersection(PEAKED):

@@ -18,7 +18,7 @@ from fasttf.benchmarks import (
     sigmoids,
 )
 from fasttf.cli._console import plain_console
-from fasttf.cli._files import check_destination, check_picture, save_picture
+from fasttf.cli._files import check_destination, check_picture, save_picture, writing_to
 
 # How to measure, how to show, and the module that draws, which alone needs matplotlib.
 _SUITES = {
@@ -59,7 +59,8 @@ def run(arguments: Namespace) -> None:
     measure, show, drawing = _SUITES[arguments.suite]
     results = measure()
     if arguments.json:
-        arguments.json.write_text(json.dumps(results, indent=2) + "\n")
+        with writing_to(arguments.json) as stream:
+            stream.write(json.dumps(results, indent=2).encode() + b"\n")
     show(results, console)
     if arguments.plot:
         save_picture(importlib.import_module(drawing).draw(results), arguments.plot)

@@ -7,11 +7,12 @@ from fasttf._extras import require
 from fasttf.benchmarks.records import figures_table
 from fasttf.cli import _table_options as options
 from fasttf.cli._console import plain_console
+from fasttf.cli._examples import add_example_arguments, read_examples
 from fasttf.cli._reports import print_json
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    options.add_example_arguments(parser)
+    add_example_arguments(parser)
     add = parser.add_argument
     add("--functions", nargs="+", metavar="NAME", help="layers; default: 11 from all the families")
     add("--folds", type=options.count, default=5, metavar="N", help="default: 5")
@@ -23,7 +24,7 @@ def run(arguments: Namespace) -> None:
     require("sklearn", "sklearn")
     from fasttf.estimators.comparison import USUAL_FUNCTIONS, compare
 
-    X, y, classifies = options.read_examples(arguments)
+    X, y, classifies = read_examples(arguments)
     names = as_name(" ".join(arguments.functions or USUAL_FUNCTIONS))
     results = compare(
         X,

@@ -12,7 +12,7 @@ from rich.table import Column, Table
 import fasttf
 from fasttf._extras import require
 from fasttf._inputs import Array
-from fasttf.benchmarks.timing import cpu_name, format_seconds, time_in_turns
+from fasttf._timing import cpu_name, format_seconds, time_in_turns
 from fasttf.cli._console import plain_console
 
 _BATCH_ROWS = 50_000

@@ -1,15 +1,13 @@
 """Write a model as a C array, for programs with no file system."""
 
 import re
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import numpy as np
 
-import fasttf
 from fasttf._core import engine
-from fasttf.cli._files import check_destination
+from fasttf.cli._files import check_destination, load_model, writing_to
 
 _BYTES_PER_LINE = 16
 _TEMPLATE = """\
@@ -53,11 +51,7 @@ def run(arguments: Namespace) -> None:
     name = _array_name(arguments.name, arguments.model)
     if arguments.output:
         check_destination(arguments.output, arguments.model)
-    data = engine.encode(fasttf.load(arguments.model))
+    data = engine.encode(load_model(arguments.model))
     before, after = _TEMPLATE.format(name=name, size=len(data)).encode().split(b"@")
-    header = before + _initializer(data) + after
-    if arguments.output:
-        engine.replace_file(str(arguments.output), header)
-    else:
-        sys.stdout.buffer.write(header)
-        sys.stdout.flush()
+    with writing_to(arguments.output) as stream:
+        stream.write(before + _initializer(data) + after)

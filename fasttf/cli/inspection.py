@@ -10,6 +10,7 @@ from rich.tree import Tree
 
 import fasttf
 from fasttf.cli._console import plain_console
+from fasttf.cli._files import load_model
 from fasttf.cli._reports import print_json
 from fasttf.cli._table_options import add_layout_arguments, table_path
 from fasttf.containers import Container
@@ -90,7 +91,7 @@ def _tree(stage: dict[str, Any], role: str = "") -> Tree:
 
 def run(arguments: Namespace) -> None:
     console = plain_console()
-    model = fasttf.load(arguments.model)
+    model = load_model(arguments.model)
     facts, insights = _describe(model), {}
     if arguments.data:
         from fasttf.cli._insight import look_inside

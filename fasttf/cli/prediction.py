@@ -1,6 +1,5 @@
 """Predict for every row of a table, in order. Columns are matched to the model's by name."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -12,7 +11,8 @@ import fasttf
 from fasttf._inputs import Array
 from fasttf._progress import progress_bar
 from fasttf.cli import _table_options as options
-from fasttf.cli._files import check_destination, replacing
+from fasttf.cli._files import check_destination, load_model, writing_to
+from fasttf.cli._messages import tell
 from fasttf.stage import NonFiniteRow
 
 
@@ -87,7 +87,7 @@ def run(arguments: Namespace) -> None:
         check_destination(path, arguments.model, arguments.data)
         if path.suffix and not path.name.lower().endswith((*writing.FORMATS, ".txt")):
             raise ValueError(f"the output must end in {', '.join(writing.FORMATS)}")
-    model = fasttf.load(arguments.model)
+    model = load_model(arguments.model)
     net = model if isinstance(model, fasttf.Network) else fasttf.Network([model])
     answers = _Answers(net, arguments.proba)
 
@@ -98,7 +98,7 @@ def run(arguments: Namespace) -> None:
         if len(set(names)) < len(names):
             raise ValueError("--keep names a column that the output already has")
         reader = ModelRows(net, source, kept)
-        stream = stack.enter_context(replacing(path)) if path else sys.stdout.buffer
+        stream = stack.enter_context(writing_to(path))
         prepare, write = stack.enter_context(
             writing.table_writer(stream, path.name if path else "", names, arguments.verbatim)
         )
@@ -119,5 +119,4 @@ def run(arguments: Namespace) -> None:
             report(f"{n_rows:,} rows")
         if not n_rows:
             write(prepare([*(from_texts([]) for _ in kept), *answers(np.empty((0, net.n_inputs)))]))
-    sys.stdout.flush()
-    options.tell(reader.notes())
+    tell(reader.notes())

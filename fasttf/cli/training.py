@@ -13,6 +13,7 @@ from fasttf._inputs import listed
 from fasttf._targets import held_out_rows
 from fasttf.cli import _table_options as options
 from fasttf.cli._console import plain_console
+from fasttf.cli._examples import add_example_arguments, read_examples
 from fasttf.cli._files import check_destination
 from fasttf.cli._reports import print_json
 
@@ -29,7 +30,7 @@ def _hidden(text: str) -> list[Any]:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    options.add_example_arguments(parser)
+    add_example_arguments(parser)
     add = parser.add_argument
     add("-o", "--output", type=Path, required=True, metavar="FILE", help="the .ftf file to write")
     add(
@@ -81,7 +82,7 @@ def run(arguments: Namespace) -> None:
     check_destination(arguments.output, arguments.data)
     if not 0 <= arguments.holdout < 1:
         raise ValueError(f"--holdout must be at least 0 and below 1, got {arguments.holdout}")
-    X, y, classifies = options.read_examples(arguments)
+    X, y, classifies = read_examples(arguments)
     model = _estimator(arguments, classifies)
     held = _held_out_score(model, X, y, arguments, classifies) if arguments.holdout else None
     network = model.fit(X, y).network_

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fasttf._inputs import MISSING, Array, factorize
-from fasttf._table import Table
+from fasttf._mixed_table import Table
 
 _SPREADS = 1e-300, 1e300
 

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttf._core import engine
-from fasttf._inputs import FLOAT64, MISSING, Array, check_parameter_names, factorize, is_pandas
-from fasttf._table import Table, listed_nominal
+from fasttf._inputs import FLOAT64, Array, check_parameter_names
+from fasttf._labels import factorized_labels
+from fasttf._mixed_table import Table, listed_nominal
 from fasttf.distance._columns import Binned, Categorical, Classes, Compared, Continuous
 
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -38,12 +39,7 @@ def _check_options(options: dict[str, Any]) -> None:
 def _read_classes(y: Any, n_rows: int, metric: str) -> Classes:
     if y is None:
         raise ValueError(f"{metric} learns from class labels; pass y to fit")
-    labels = y if is_pandas(y) else np.asarray(y, None if hasattr(y, "dtype") else object)
-    if labels.shape != (n_rows,):
-        raise ValueError(f"y must have one label for each of {n_rows} rows, got {labels.shape}")
-    values, places = factorize(labels)
-    if (places == MISSING).any():
-        raise ValueError(f"y has no label at row {(places == MISSING).argmax()}")
+    values, places = factorized_labels(y, n_rows)
     if len(values) > _MAX_CLASSES:
         raise ValueError(f"y has {len(values)} classes; the limit is {_MAX_CLASSES}")
     order = sorted(range(len(values)), key=lambda i: (isinstance(values[i], str), values[i]))

@@ -8,8 +8,8 @@ import numpy as np
 
 from fasttf._codes import category_text
 from fasttf._inputs import MISSING, as_reals, factorize, is_real_type
-from fasttf._table import Table
-from fasttf._trees import are_constant, column_units
+from fasttf._mixed_table import Table
+from fasttf._statistics import are_constant, column_units
 from fasttf.columns import Impute, OneHot, Select
 from fasttf.containers import Concat
 from fasttf.network import Network

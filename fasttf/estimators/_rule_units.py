@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from fasttf._catalogue import BOX_LAYERS
 from fasttf._inputs import Array
-from fasttf._trees import filled, layers_of
+from fasttf._statistics import filled
+from fasttf._trees import layers_of
 from fasttf.distance import kneighbors
 from fasttf.layer import Layer
 from fasttf.network import Network
-from fasttf.training.crispness import BOX_LAYERS
 
 STEPS = 2000
 SETTINGS: dict[str, Any] = {"noise": 0, "learning_rate": [0.02, 0.1], "weight_decay": 0.001}

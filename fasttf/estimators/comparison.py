@@ -10,10 +10,11 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.model_selection import KFold, StratifiedKFold, check_cv
 
+from fasttf._catalogue import UNTRAINED_ARRAYS
 from fasttf._inputs import Array, as_cells, column_names
 from fasttf._progress import progress_bar
+from fasttf._timing import time_in_turns
 from fasttf._trees import layers_of
-from fasttf.benchmarks.timing import time_in_turns
 from fasttf.estimators._checks import take_rows
 from fasttf.estimators._preparation import preparation
 from fasttf.estimators.networks import TransferClassifier, TransferRegressor
@@ -49,7 +50,7 @@ def count_parameters(stage: Stage) -> int:
         array.size if name != "Q" else (array.size + array.size // layer.n_inputs) // 2
         for layer in layers_of(stage)
         for name, array in layer.params.items()
-        if name != "direction"
+        if name not in UNTRAINED_ARRAYS
     )
 
 

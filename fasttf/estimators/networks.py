@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from fasttf._core.engine import is_lazy
 from fasttf._inputs import Array, float_dtype
+from fasttf._statistics import evenly
 from fasttf._targets import read_weights
-from fasttf._trees import evenly, layers_of
+from fasttf._trees import layers_of
 from fasttf.activation import Activation
 from fasttf.containers import Concat
 from fasttf.estimators import _rule_units

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from fasttf._inputs import Array
+from fasttf._statistics import filled
 from fasttf._targets import as_labels, as_matrix, checked_rows, read_targets, read_weights
-from fasttf._trees import filled, last_stage, layers_of, map_layers
+from fasttf._trees import last_stage, layers_of, map_layers
 from fasttf.initialization.centers import class_samples, k_means
 from fasttf.initialization.recipes import Site, head, hidden_layer
 from fasttf.initialization.ridge import solve_head

@@ -10,7 +10,7 @@ import numpy as np
 
 from fasttf._catalogue import LAYERS
 from fasttf._inputs import Array
-from fasttf._trees import column_units, evenly
+from fasttf._statistics import column_units, evenly
 from fasttf.distance import kneighbors
 from fasttf.layer import Layer
 

@@ -7,8 +7,9 @@ from matplotlib.axes import Axes
 
 from fasttf import analysis
 from fasttf._inputs import as_floats
-from fasttf._targets import checked_rows, factorized_labels
-from fasttf._trees import evenly
+from fasttf._labels import factorized_labels
+from fasttf._statistics import evenly
+from fasttf._targets import checked_rows
 from fasttf.analysis._columns import as_stage, check_unit, placed_layers
 from fasttf.analysis._planes import REGIONS
 from fasttf.plot._curves import output as draw_output

@@ -9,8 +9,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.lines import Line2D
 
 from fasttf._inputs import Array, listed
+from fasttf._statistics import evenly
 from fasttf._targets import class_indices
-from fasttf._trees import evenly
 from fasttf.analysis._columns import Columns, as_stage, check_unit
 from fasttf.analysis._conditions import column_text
 from fasttf.layer import Layer

@@ -10,8 +10,9 @@ import numpy as np
 from fasttf._core import engine
 from fasttf._inputs import FLOAT64, Array
 from fasttf._progress import progress_bar
+from fasttf._statistics import evenly
 from fasttf._targets import as_matrix, held_out_rows
-from fasttf._trees import evenly, layers_of
+from fasttf._trees import layers_of
 from fasttf.stage import Stage, checked_count, restored
 from fasttf.training import lbfgs
 from fasttf.training.crispness import penalty_of, window_edges

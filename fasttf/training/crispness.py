@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from fasttf._catalogue import BOX_LAYERS
 from fasttf._inputs import Array
-from fasttf._trees import filled, layers_of, map_layers
+from fasttf._statistics import filled
+from fasttf._trees import layers_of, map_layers
 from fasttf.layer import Layer
 
-BOX_LAYERS = "bicentral", "bicentral_two_slopes"
 _USUAL_PENALTY = 0.001
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from fasttf._catalogue import LAYERS
 from fasttf._inputs import Array
-from fasttf._trees import column_units, evenly, filled, layers_of, map_layers
+from fasttf._statistics import column_units, evenly, filled
+from fasttf._trees import layers_of, map_layers
 from fasttf.containers import Container
 from fasttf.layer import Layer
 from fasttf.stage import Stage

@@ -136,3 +136,10 @@ def test_a_nominal_column_of_numbers_may_be_numbers_in_python(command):
     for types in {}, {"grade": str, "flag": str}:
         rows = parsed(data, dtype=types).drop(columns=["id", "kind"])
         assert_allclose(net.predict_proba(rows), expected.iloc[:, 1:], rtol=1e-12)
+
+
+def test_slips_in_names_are_pointed_out(command):
+    err = command("train", "data.csv", "--target", "color", "-o", "new.ftf", status=1)[1]
+    assert "the nearest to 'color' is 'colour'" in err
+    err = command("predict", "data.csv", "model.ftf", status=1)[1]
+    assert "'data.csv': this is not a fasttf model file" in err

@@ -8,6 +8,7 @@ import numpy as np
 
 from fasttf import _inputs
 from fasttf._inputs import MISSING, Array, factorize
+from fasttf._schema import position_of
 
 
 def _holds_categories(column: Any) -> bool:
@@ -42,16 +43,6 @@ class Table:
     def describe(self, position: int) -> str:
         return f"column {self.labels[position] if self.labels else position!r} of {self.name}"
 
-    def _position_of(self, column: Any) -> int:
-        """By label as pandas would take it, so by position only where no label is an integer."""
-        if self.labels and column in self.labels:
-            return self.labels.index(column)
-        numbered = any(isinstance(label, numbers.Integral) for label in self.labels or ())
-        width = len(self.columns)
-        if isinstance(column, numbers.Integral) and not numbered and -width <= int(column) < width:
-            return int(column) % width
-        raise ValueError(f"nominal names {column!r}, which is not a column of {self.name}")
-
     def nominal_positions(self, nominal: Sequence[Any] | None) -> set[int]:
         """Those named, and in a table or where none are named, those that cannot be numbers."""
         if nominal is None and self.array is not None and self.array.dtype.kind in "UST":
@@ -62,7 +53,9 @@ class Table:
             if len(nominal) != len(self.columns):
                 raise ValueError(f"a mask as nominal needs {len(self.columns)} entries")
             named = np.flatnonzero(nominal)
-        positions = set(map(self._position_of, named))
+        positions = {
+            position_of(column, self.labels, len(self.columns), "nominal") for column in named
+        }
         if nominal is None or self.array is None:
             positions.update(
                 i for i, column in enumerate(self.columns) if _holds_categories(column)
