@@ -13,6 +13,8 @@ def _planes(*distances: float) -> str:
 
 @dataclass(frozen=True)
 class Band:
+    """The rows that give a unit nearly the same activity."""
+
     mean: float
     low: float
     high: float
@@ -34,6 +36,8 @@ class Band:
 
 @dataclass(frozen=True)
 class UnitBands:
+    """One unit's planes, regions and bands."""
+
     layer: int
     """Its place among the network's layers."""
     unit: int

@@ -45,6 +45,8 @@ def deciders(net: Network, tests: Sequence[Sequence[Test]], rows: Array) -> Arra
 
 @dataclass(frozen=True)
 class Rule:
+    """Conditions, the class that they give, and how the rule does on the rows that it decides."""
+
     conditions: tuple[Condition, ...]
     label: Any
     count: int

@@ -31,6 +31,8 @@ _TIMED_ROWS = 4096
 
 
 class Result(NamedTuple):
+    """How one function did in `compare`."""
+
     function: str
     score: float
     """Accuracy, or R^2, over all held-out rows. NaN if training diverged."""

@@ -28,7 +28,7 @@ class _Stopped(BaseException):
 
 
 class DivergenceError(_Stopped, ValueError):
-    """The loss or the parameters blew up."""
+    """The loss or the parameters blew up, or the steps threw every unit off the data."""
 
 
 class Interrupted(_Stopped, KeyboardInterrupt):
