@@ -1,10 +1,12 @@
 """What a table file is to its readers: names, and batches of rows."""
 
+import difflib
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from fasttf._inputs import Array, listed
+from fasttf._tables.pipes import Pipe
 
 
 class Layout(NamedTuple):
@@ -42,6 +44,7 @@ class Source(NamedTuple):
     is_text: bool
     read: "Reader"
     decimal_comma: bool = False
+    pipe: Pipe | None = None
 
     @property
     def row_word(self) -> str:
@@ -67,6 +70,9 @@ class Source(NamedTuple):
         lacking = [name for name, i in zip(wanted, positions, strict=True) if i < 0]
         if lacking:
             hint = self.header_hint if len(lacking) == len(wanted) else ""
+            if near := difflib.get_close_matches(folded(lacking[0]), alike, 1):
+                nearest = self.names[alike[near[0]][0]]
+                hint = f"; the nearest to {lacking[0]!r} is {nearest!r:.60}{hint}"
             raise ValueError(
                 f"{needed_by} {listed(lacking)}, but the table's columns are "
                 f"{listed([name[:60] for name in self.names])}{hint}"
