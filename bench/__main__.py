@@ -14,7 +14,7 @@ import fasttf
 from bench import c_library, tables
 from bench.pages import ROOT, markdown, write_section
 from bench.processes import blas_kernels, run_module
-from fasttf.benchmarks.timing import cpu_name, format_seconds
+from fasttf._timing import cpu_name, format_seconds
 
 PAGE = ROOT / "docs" / "performance.md"
 PEERS = (

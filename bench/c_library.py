@@ -6,7 +6,7 @@ from pathlib import Path
 
 import fasttf
 from bench.fma_peak import HERE, compiler_flags
-from fasttf.benchmarks.timing import format_seconds
+from fasttf._timing import format_seconds
 
 
 def measure():

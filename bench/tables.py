@@ -17,7 +17,7 @@ from distributed import Client, LocalCluster, wait
 from sklearn.neural_network import MLPClassifier
 
 import fasttf
-from fasttf.benchmarks.timing import format_seconds
+from fasttf._timing import format_seconds
 
 N_ROWS, TURNS = 5_000_000, 3
 NAMES = [f"x{i}" for i in range(16)]

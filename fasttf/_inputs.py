@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fasttf._core.engine import is_plainly_finite
+from fasttf._texts import Texts, holds_text
 
 Array = NDArray[Any]
 
@@ -85,10 +86,11 @@ def _arrow_values(column: Any) -> Array:
 
 
 def table_columns(X: Any) -> list[Any]:
-    """A table's columns, as Series or as arrays."""
+    """A table's columns, as Series, Texts or arrays."""
     if is_pandas(X):
         return [column for _, column in X.items()]
-    return [_arrow_values(X[name]) for name in column_names(X) or ()]
+    columns = (X[name] for name in column_names(X) or ())
+    return [Texts(column) if holds_text(column) else _arrow_values(column) for column in columns]
 
 
 def _missing_types() -> set[type]:
@@ -105,6 +107,8 @@ def factorize(column: Any) -> tuple[list[Any], Array]:
     if is_pandas(column):
         places, values = sys.modules["pandas"].factorize(column)
         return values.tolist(), np.asarray(places)
+    if isinstance(column, Texts):
+        return column.factorized(MISSING)
     if column.dtype.kind == "O":
         seen: dict[Any, int] = {}
         places = np.array([seen.setdefault(value, len(seen)) for value in column], np.intp)

@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from bench.conftest import THREADS
-from fasttf.benchmarks.timing import time_calls
+from fasttf._timing import time_calls
 
 TURNS, SECONDS_PER_SAMPLE = 5, 2e-3
 HOPELESS = 3  # a peer this many times slower than another is not timed again

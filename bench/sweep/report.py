@@ -8,7 +8,7 @@ from collections import defaultdict
 from bench.pages import markdown
 from bench.processes import run_module
 from bench.sweep.plan import FAMILIES, environment_for, family_of, setting_of
-from fasttf.benchmarks.timing import format_seconds
+from fasttf._timing import format_seconds
 
 NOISE = 0.85  # a ratio below this is a loss
 

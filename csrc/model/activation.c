@@ -29,7 +29,9 @@ static void backward(const ftf_stage *stage, const ftf_view *x, const ftf_view *
     }
     const ftf_view values = ftf_take_scratch(&pass, width, dy->dtype);
     ftf_copy(stage->isa, x, &values, pass.n_rows, width);
-    ftf_output_backward(&((const activation *)stage)->output, dy, &values, pass.n_rows, width);
+    const ftf_output *output = &((const activation *)stage)->output;
+    ftf_output_find_slopes(output, &values, pass.n_rows, width);
+    ftf_output_chain(output, dy, &values, pass.n_rows, width);
     ftf_copy(stage->isa, &values, dx, pass.n_rows, width);
 }
 

@@ -118,6 +118,18 @@ static ftf_status prepare_backward(const ftf_stage *stage)
     return FTF_OK;
 }
 
+static void open_totals(const ftf_stage *stage, char *totals, void *const *gradients)
+{
+    const container *self = (const container *)stage;
+    for (size_t i = 0; i < self->n_children; i++) {
+        const ftf_stage *child = self->children[i];
+        if (child->open_totals)
+            child->open_totals(child, totals, gradients);
+        totals += child->totals_bytes;
+        gradients += child->n_trained;
+    }
+}
+
 static ftf_status collect(const ftf_stage *stage, char *totals, void *const *gradients)
 {
     const container *self = (const container *)stage;
@@ -319,6 +331,7 @@ static ftf_status adopt_children(container *self, ftf_stage *const *children, si
         stage->nanoseconds_per_row += child->nanoseconds_per_row;
     }
     stage->prepare_backward = prepare_backward;
+    stage->open_totals = open_totals;
     stage->collect = collect;
     stage->isa = children[0]->isa;
     stage->n_inputs = children[0]->n_inputs;

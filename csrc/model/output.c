@@ -139,11 +139,10 @@ void ftf_output_map_rows(const ftf_output *output, const ftf_view *gradient, con
                          const ftf_view *y, size_t n_rows, size_t n_columns)
 {
     const ftf_kernels *kernels = output->isa->kernels[x->dtype];
-    const bool is_logarithm = output->kind->is_logarithm;
-    (is_logarithm && !gradient ? kernels->log_softmax : kernels->softmax)(x, y, n_rows, n_columns);
+    const bool is_logarithm = output->kind->is_logarithm && !gradient;
+    (is_logarithm ? kernels->log_softmax : kernels->softmax)(x, y, n_rows, n_columns);
     if (gradient)
-        (is_logarithm ? kernels->log_softmax_gradient
-                      : kernels->softmax_gradient)(gradient, y, n_rows, n_columns);
+        ftf_output_chain(output, gradient, y, n_rows, n_columns);
 }
 
 void ftf_output_apply(const ftf_output *output, const ftf_view *rows, size_t n_rows,
@@ -176,11 +175,11 @@ ftf_status ftf_output_by_name(const char *name, ftf_arrays parameters, ftf_outpu
     return ftf_output_prepare(kind, parameters, output, error);
 }
 
-void ftf_output_backward(const ftf_output *output, const ftf_view *dy, const ftf_view *values,
-                         size_t n_rows, size_t n_columns)
+void ftf_output_find_slopes(const ftf_output *output, const ftf_view *values, size_t n_rows,
+                            size_t n_columns)
 {
     if (output->kind->form == FTF_SOFTMAX) {
-        ftf_output_map_rows(output, dy, values, values, n_rows, n_columns);
+        output->isa->kernels[values->dtype]->softmax(values, values, n_rows, n_columns);
         return;
     }
     /* One call covers the rows and their padding, whose leftovers could be slow subnormals. */
@@ -190,11 +189,22 @@ void ftf_output_backward(const ftf_output *output, const ftf_view *dy, const ftf
                (stride - n_columns) * item_size);
     const ftf_view all = ftf_dense_view(values->data, values->dtype, 1);
     ftf_output_map(output, true, &all, &all, n_rows * stride, false);
-    if (stride == n_columns && ftf_rows_adjoin(dy, n_columns)) {
+}
+
+void ftf_output_chain(const ftf_output *output, const ftf_view *dy, const ftf_view *slopes,
+                      size_t n_rows, size_t n_columns)
+{
+    const ftf_kernels *kernels = output->isa->kernels[slopes->dtype];
+    if (output->kind->form == FTF_SOFTMAX) {
+        (output->kind->is_logarithm ? kernels->log_softmax_gradient
+                                    : kernels->softmax_gradient)(dy, slopes, n_rows, n_columns);
+        return;
+    }
+    if (ftf_rows_adjoin(slopes, n_columns) && ftf_rows_adjoin(dy, n_columns)) {
         n_columns *= n_rows;
         n_rows = 1;
     }
-    ftf_multiply_kernel *chain = output->isa->kernels[values->dtype]->chain;
     for (size_t row = 0; row < n_rows; row++)
-        chain(ftf_row(dy, row), ftf_row(values, row), ftf_row(values, row), n_columns, false);
+        kernels->chain(ftf_row(dy, row), ftf_row(slopes, row), ftf_row(slopes, row), n_columns,
+                       false);
 }

@@ -33,10 +33,14 @@ void ftf_output_map_rows(const ftf_output *output, const ftf_view *gradient, con
 void ftf_output_apply(const ftf_output *output, const ftf_view *rows, size_t n_rows,
                       size_t n_columns);
 
-/* Replaces any function's arguments by their cotangents, given those of its results in dy. Both are
- * plain rows of one dtype. `values` must be scratch: the padding after each row is overwritten. */
-void ftf_output_backward(const ftf_output *output, const ftf_view *dy, const ftf_view *values,
-                         size_t n_rows, size_t n_columns);
+/* Replaces any function's arguments by its slopes, or for a softmax by its shares. `values` must be
+ * plain rows of scratch: the padding after each is overwritten. */
+void ftf_output_find_slopes(const ftf_output *output, const ftf_view *values, size_t n_rows,
+                            size_t n_columns);
+
+/* Replaces those by the arguments' cotangents, given the results' in dy, of the same dtype. */
+void ftf_output_chain(const ftf_output *output, const ftf_view *dy, const ftf_view *slopes,
+                      size_t n_rows, size_t n_columns);
 
 /* A rough time for a typical function, to size tasks and choose the number of threads. */
 static inline double ftf_output_nanoseconds(const ftf_isa *isa, ftf_dtype dtype, size_t n)

@@ -35,10 +35,13 @@ struct ftf_stage {
      * plain rows of the whole tree's dtype. dx may be NULL if there is something to train. */
     void (*backward)(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
                      const ftf_view *dx, char *totals, ftf_pass pass);
-    /* These two are NULL where there is nothing to train. The first makes what only backward needs,
-     * and is safe to repeat on any thread. The second turns totals, which it may overwrite, into
-     * one C-ordered gradient for each of the subtree's n_trained arrays. */
+    /* These three are NULL where there is nothing to train. The first makes what only backward
+     * needs, and is safe to repeat on any thread. The last turns totals, which it may overwrite,
+     * into one C-ordered gradient for each of the subtree's n_trained arrays. Totals begin as
+     * zeros, or from `open_totals` if they are the only ones, which may then gather in the
+     * gradients. */
     ftf_status (*prepare_backward)(const ftf_stage *stage);
+    void (*open_totals)(const ftf_stage *stage, char *totals, void *const *gradients);
     ftf_status (*collect)(const ftf_stage *stage, char *totals, void *const *gradients);
     void (*destroy)(ftf_stage *stage);
     atomic_size_t references;

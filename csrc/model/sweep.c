@@ -24,7 +24,10 @@ static ftf_status run_slices(void *context, size_t first, size_t count, int thre
     const ftf_sweep *sweep = job->sweep;
     for (size_t slice = first; slice < first + count; slice++) {
         char *totals = job->totals + slice * sweep->root->totals_bytes;
-        if (job->first_offset == 0)
+        const bool opens = job->first_offset == 0 && sweep->gradients && sweep->root->n_trained;
+        if (opens && job->slice_rows == sweep->n_rows)
+            sweep->root->open_totals(sweep->root, totals, sweep->gradients);
+        else if (opens)
             memset(totals, 0, sweep->root->totals_bytes);
         const size_t start = slice * job->slice_rows;
         const size_t end = ftf_min(

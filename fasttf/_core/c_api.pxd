@@ -28,7 +28,6 @@ cdef extern from "kernels/view.h" nogil:
         ftf_dtype dtype
         ptrdiff_t row_stride, column_stride
     ftf_view ftf_dense_view(const void *data, ftf_dtype dtype, size_t n_columns)
-    size_t ftf_item_size(ftf_dtype dtype)
 
 
 cdef extern from "runtime/dispatch.h" nogil:
@@ -205,7 +204,6 @@ cdef extern from "file/format.h" nogil:
                           ftf_error *error)
     ftf_status ftf_load_file(const char *path, ftf_model **model, ftf_error *error)
     ftf_status ftf_save_file(const ftf_stage *root, const char *path, ftf_error *error)
-    ftf_status ftf_replace_file(const char *path, const void *bytes, size_t size, ftf_error *error)
 
 
 cdef extern from "model/distance/matrix.h" nogil:

@@ -64,10 +64,3 @@ def load_file(path):
         status = ftf_load_file(name, &model, &error)
     check_file(status, &error, path)
     return model_holding(model)
-
-
-def replace_file(path, bytes data not None):
-    """Atomically, as a model is saved."""
-    cdef ftf_error error
-    check_file(ftf_replace_file(encoded_path(path), <const char *>data, len(data), &error), &error,
-               path)

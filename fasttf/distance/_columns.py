@@ -67,15 +67,18 @@ class Compared:
             )
         return values, places
 
+    def code_of(self, value: Any, unseen: dict[Any, int]) -> int:
+        if value in self.codes:
+            return self.codes[value]
+        return unseen.setdefault(value, len(self.codes) + len(unseen))
+
+    @property
+    def missing_code(self) -> float:
+        return np.nan
+
     def encode(self, table: Table, unseen: dict[Any, int]) -> Array:
         values, places = self._factorize(table)
-        codes = [
-            self.codes[value]
-            if value in self.codes
-            else unseen.setdefault(value, len(self.codes) + len(unseen))
-            for value in values
-        ]
-        return np.array([*codes, np.nan])[places]
+        return np.array([*(self.code_of(v, unseen) for v in values), self.missing_code])[places]
 
 
 class Categorical(Compared):
@@ -90,12 +93,12 @@ class Categorical(Compared):
         if missing_counts_one:
             self.probabilities[MISSING] = np.nan
 
-    def encode(self, table: Table, unseen: dict[Any, int]) -> Array:
-        values, places = self._factorize(table)
-        n_known = len(self.codes)
-        return np.array([*(self.codes.get(value, n_known) for value in values), n_known + 1])[
-            places
-        ]
+    def code_of(self, value: Any, unseen: dict[Any, int]) -> int:
+        return self.codes.get(value, len(self.codes))
+
+    @property
+    def missing_code(self) -> float:
+        return len(self.codes) + 1
 
 
 class Binned:

@@ -41,8 +41,11 @@ class NamedGeometry:
                 f"pass HeterogeneousMetric(name).fit(X, y). The names are {', '.join(METRIC_NAMES)}"
             )
         self.name = _NAMES[metric.lower()]
-        self.parameters = as_parameters(self.name, parameters, _OPTIONAL[self.name])
-        self._labelled = {key: value for key, value in parameters.items() if is_pandas(value)}
+        self.parameters: dict[str, Any] = {}
+        self._labelled = {}
+        if parameters:
+            self.parameters = as_parameters(self.name, parameters, _OPTIONAL[self.name])
+            self._labelled = {key: value for key, value in parameters.items() if is_pandas(value)}
         self._first: tuple[str, int] | None = None
         self._columns: tuple[Any, ...] | None = None
 

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from fasttf._inputs import FLOAT64, Array, check_parameter_names
 from fasttf._labels import factorized_labels
 from fasttf._mixed_table import Table, listed_nominal
 from fasttf.distance._columns import Binned, Categorical, Classes, Compared, Continuous
+from fasttf.distance._recoding import plain_floats, recoder_for
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "heom": {},
@@ -46,9 +48,7 @@ def _read_classes(y: Any, n_rows: int, metric: str) -> Classes:
     return Classes(np.argsort(order)[places], len(values))
 
 
-class _Fitted(NamedTuple):
-    """Never changed, so that an Index outlives a refit of its metric."""
-
+class _Learned(NamedTuple):
     name: str
     options: dict[str, Any]
     feature_names: tuple[Any, ...] | None
@@ -58,9 +58,42 @@ class _Fitted(NamedTuple):
     compared: list[Compared]
     tabled: list[Categorical | Binned]
 
+
+class _Fitted(_Learned):
+    """Never changed, so that an Index outlives a refit of its metric."""
+
+    def __getstate__(self) -> None:
+        """What is cached is left out of a pickle."""
+
+    @cached_property
+    def columns(self) -> list[Continuous | Compared | Binned]:
+        """In the engine's order."""
+        return [*self.continuous, *self.compared, *self.tabled]
+
+    @cached_property
+    def recoder(self) -> engine.Recoder:
+        return recoder_for(self.columns)
+
+    @cached_property
+    def metric(self) -> "partial[engine.Metric]":
+        """Takes the dtype."""
+        tables = [np.empty((0, self.n_classes)), *(c.probabilities for c in self.tabled)]
+        norm = self.options.get("norm")
+        return partial(
+            engine.Metric.mixed,
+            {"gower": "mean", "vdm": "powers"}.get(self.name, "squares"),
+            weights=np.array([column.weight for column in self.continuous], FLOAT64),
+            n_compared=len(self.compared),
+            first_entries=np.cumsum([len(table) for table in tables], dtype=np.uintp),
+            probabilities=np.concatenate(tables),
+            power=self.options.get("q", 1 if norm == "n1" else 2),
+            factor=self.n_classes if norm == "n3" else 1,
+            squares_sum=norm == "n1",
+            blends=self.name == "ivdm",
+        )
+
     def read(self, X: Any, name: str) -> Table:
-        table = Table(X, name, self.feature_names)
-        width = len(self.continuous) + len(self.compared) + len(self.tabled)
+        table, width = Table(X, name, self.feature_names), len(self.columns)
         if len(table.columns) != width:
             raise ValueError(
                 f"{name} has {len(table.columns)} columns, but the metric was fitted on {width}"
@@ -140,25 +173,32 @@ class MixedGeometry:
     """Reads tables for a fitted metric, giving a value that it never saw one code in all."""
 
     def __init__(self, metric: HeterogeneousMetric) -> None:
-        self._fitted = fitted = metric._state()
-        self._columns: list[Continuous | Compared | Binned] = [
-            *fitted.continuous,
-            *fitted.compared,
-            *fitted.tabled,
-        ]
-        self._unseen: list[dict[Any, int]] = [{} for _ in self._columns]
+        self._fitted = metric._state()
+        self._unseen: list[dict[Any, int]] = [{} for _ in self._fitted.columns]
 
     def read(self, X: Any, name: str, remember: bool = True) -> Array:
-        table = self._fitted.read(X, name)
-        dtype = table.precision(set(range(len(self._columns))) - set(self._fitted.nominal))
-        rows = np.empty((table.n_rows, len(self._columns)), dtype, order="F")
-        for place, (column, unseen) in enumerate(zip(self._columns, self._unseen, strict=True)):
-            unseen = unseen if remember else dict(unseen)
-            values = column.encode(table, unseen)
-            if (
-                isinstance(column, Compared)
-                and len(column.codes) + len(unseen) >= _EXACT_IN_FLOAT32
-            ):
+        fitted, unseen = self._fitted, self._unseen
+        columns: list[Any] = fitted.columns
+        if not remember:
+            unseen = list(map(dict.copy, unseen))
+
+        rows, left = None, set[int]()
+        floats = plain_floats(X, name, fitted.feature_names, len(columns))
+        # A table's precision is that of its continuous columns, so with none it is float64.
+        if floats is not None and (floats is X or len(fitted.nominal) < len(columns)):
+            rows, left = fitted.recoder(floats, lambda i, v: columns[i].code_of(v, unseen[i]))
+            if not left:
+                return rows
+        table = fitted.read(X, name)
+        if rows is None:
+            left = set(range(len(columns)))
+            dtype = table.precision(left - set(fitted.nominal))
+            rows = np.empty((table.n_rows, len(columns)), dtype, order="F")
+        for place in sorted(left):
+            column = columns[place]
+            values = column.encode(table, unseen[place])
+            n_codes = len(column.codes) + len(unseen[place]) if isinstance(column, Compared) else 0
+            if n_codes >= _EXACT_IN_FLOAT32:
                 rows = rows.astype(FLOAT64, copy=False)
             rows[:, place] = values
         return rows
@@ -170,21 +210,7 @@ class MixedGeometry:
         return True
 
     def metric(self, dtype: np.dtype[Any]) -> engine.Metric:
-        fitted = self._fitted
-        tables = [np.empty((0, fitted.n_classes)), *(c.probabilities for c in fitted.tabled)]
-        norm = fitted.options.get("norm")
-        return engine.Metric.mixed(
-            {"gower": "mean", "vdm": "powers"}.get(fitted.name, "squares"),
-            dtype,
-            weights=np.array([column.weight for column in fitted.continuous], FLOAT64),
-            n_compared=len(fitted.compared),
-            first_entries=np.cumsum([len(table) for table in tables], dtype=np.uintp),
-            probabilities=np.concatenate(tables),
-            power=fitted.options.get("q", 1 if norm == "n1" else 2),
-            factor=fitted.n_classes if norm == "n3" else 1,
-            squares_sum=norm == "n1",
-            blends=fitted.name == "ivdm",
-        )
+        return self._fitted.metric(dtype)
 
 
 def probability_embedding(X_train: Any, y_train: Any, nominal: Any, X: Any) -> Array:

@@ -192,7 +192,11 @@ def heom(*arguments):
         (lambda: HeterogeneousMetric("hvdm", norm="l2"), ValueError, "norm must be"),
         (lambda: HeterogeneousMetric("dvdm", n_bins=0), ValueError, "n_bins must be"),
         (lambda: HeterogeneousMetric("hvdm").fit(CODED), ValueError, "pass y"),
-        (lambda: HeterogeneousMetric("vdm").fit(CODED, [1, 2]), ValueError, "each of 4 rows"),
+        (
+            lambda: HeterogeneousMetric("vdm").fit(CODED, [1, 2]),
+            ValueError,
+            "X has 4 rows, but y has",
+        ),
         (lambda: HeterogeneousMetric("vdm").fit(CODED, [1, None, 1, 1]), ValueError, "at row 1"),
         (lambda: HeterogeneousMetric("vdm").fit(np.eye(1001), range(1001)), ValueError, "classes"),
         (lambda: heom("zone"), TypeError, "list of columns"),

@@ -132,7 +132,7 @@ def altered(change):
 @pytest.mark.parametrize(
     ("module", "message"),
     [
-        (nn.LayerNorm(3), "LayerNorm at '1.0'"),
+        (nn.GroupNorm(1, 3), "GroupNorm at '1.0'"),
         (nn.Mish(), "Mish"),
         (Doubled(3, 3), "Doubled"),
         (Residual(nn.Tanh()), "Residual"),

@@ -6,11 +6,16 @@
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void fill(void *values, ftf_dtype dtype, size_t count, double value)
 {
-    for (size_t i = 0; i < count; i++)
-        ftf_write(values, dtype, i, value);
+    const size_t item_size = ftf_item_size(dtype);
+    size_t done = 0;
+    for (; done < ftf_min(count, 32); done++)
+        ftf_write(values, dtype, done, value);
+    for (; done < count; done *= 2)
+        memcpy((char *)values + done * item_size, values, ftf_min(done, count - done) * item_size);
 }
 
 ftf_status ftf_metric_create(const ftf_metric_kind *kind, ftf_dtype dtype, size_t n_features,

@@ -111,7 +111,8 @@ double ftf_scan_nanoseconds(const ftf_metric *metric, size_t n_queries, size_t n
            ftf_row_nanoseconds(metric) * (double)(n_queries + n_stored);
 }
 
-/* Each block packs every chunk again, so blocks are as tall as L2 allows. */
+/* Each block packs every chunk again, so blocks are as tall as L2 allows, unless the chunks are
+ * only a few rows. */
 static size_t tallest_block(const ftf_stored *stored)
 {
     const ftf_metric *metric = stored->metric;
@@ -122,6 +123,7 @@ static size_t tallest_block(const ftf_stored *stored)
         rows /= 2;
     while (rows > 12 &&
            (rows * row_bytes > 16384 * KIB ||
+            (rows >= 4 * stored->n_rows && rows * row_bytes > 64 * KIB) ||
             (metric->tables && ftf_most_choices(metric, rows) * term_bytes > 2048 * KIB)))
         rows /= 2;
     return rows;

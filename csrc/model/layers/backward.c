@@ -73,20 +73,19 @@ typedef struct {
     bool *gives_up, wants_dx, dx_is_unwritten;
 } backward_pass;
 
-/* total += a.T @ b, where whole vectors of b's rows may be read. */
-static void add_turned_product(const ftf_layer *layer, const ftf_view *a, size_t a_width,
-                               const ftf_view *b, size_t b_width, size_t n_rows, void *total)
+/* a.T @ b, where whole vectors of b's rows may be read. */
+static void run_turned_product(const ftf_layer *layer, const ftf_view *a, size_t a_width,
+                               const ftf_view *b, size_t b_width, size_t n_rows, ftf_view lines,
+                               ftf_tile_start start)
 {
-    const size_t padded = ftf_round_up(b_width, layer->kernels->lanes);
     const ftf_packed units = {b_width, n_rows, 1, b_width, .values = b->data};
-    const ftf_view lines = ftf_dense_view(total, b->dtype, padded);
     /* The tile goes down all the lines for each panel, so long ones are taken a few at a time. */
     const size_t step = lines.row_stride > 1024 ? 4 * FTF_TILE_ROWS : a_width;
     for (size_t first = 0; first < a_width; first += step) {
         const ftf_view x = ftf_view_from(a, 0, first), y = ftf_view_from(&lines, first, 0);
-        layer->kernels->tiles[FTF_TERM_turned_product](&(ftf_tile_job){
-            &units, &x, &y, ftf_min(step, a_width - first), 0, n_rows, 0, b_width, FTF_FROM_Y,
-            .next_offset = (size_t)b->row_stride / ftf_item_size(b->dtype)});
+        layer->kernels->tiles[FTF_TERM_turned_product](
+            &(ftf_tile_job){&units, &x, &y, ftf_min(step, a_width - first), 0, n_rows, 0, b_width,
+                            start, .next_offset = (size_t)b->row_stride / ftf_item_size(b->dtype)});
     }
 }
 
@@ -102,13 +101,22 @@ static void product_backward(backward_pass b, const ftf_layer_sum *sum, const ft
     if (b.pass.wants_only_dx)
         return;
     void *total = ftf_line(layer, b.totals, sum->gradient_lines[0]);
+    const ftf_dtype dtype = layer->stage.dtype;
     if (!layer->totals_by_unit) {
-        add_turned_product(layer, &b.input, d, cotangents, m, n_rows, total);
+        run_turned_product(layer, &b.input, d, cotangents, m, n_rows,
+                           ftf_dense_view(total, dtype, layer->padded_units), FTF_FROM_Y);
         return;
     }
-    const ftf_view rows = ftf_take_padded(&b.pass, d, b.input.dtype);
+    const ftf_view rows = ftf_take_padded(&b.pass, d, dtype);
     ftf_copy(layer->stage.isa, &b.input, &rows, n_rows, d);
-    add_turned_product(layer, cotangents, m, &rows, d, n_rows, total);
+    ftf_diversion *diversion = ftf_diversion_in(layer, b.totals);
+    const bool diverts = diversion->gradient;
+    run_turned_product(layer, cotangents, m, &rows, d, n_rows,
+                       diverts
+                           ? ftf_dense_view(diversion->gradient, dtype, d)
+                           : ftf_dense_view(total, dtype, ftf_round_up(d, layer->kernels->lanes)),
+                       diverts && !diversion->is_begun ? FTF_FROM_NOTHING : FTF_FROM_Y);
+    diversion->is_begun = diverts;
 }
 
 static void sum_backward(backward_pass b, const ftf_layer_sum *sum, const ftf_view *cotangents,
@@ -204,6 +212,10 @@ void ftf_layer_record(const ftf_stage *stage, const ftf_view *x, const ftf_view 
         ftf_run_sum(layer, &layer->sums[i], &input, &sums[i], pass, 0, stage->n_outputs);
     if (y)
         ftf_finish_units(layer, &input, sums, y, pass, 0, stage->n_outputs);
+    /* A plain product needs no results, so they become slopes at once, for any number of returns.
+     */
+    if (layer->combination == FTF_ITSELF && layer->kind->output && !pass.omits_last_output)
+        ftf_output_find_slopes(&layer->output, sums, pass.n_rows, stage->n_outputs);
 }
 
 /* Returns false, with the totals untouched, if it may give up and a kernel did. */
@@ -218,7 +230,7 @@ static bool try_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vi
     ftf_view sums[2], cotangents[2];
     take_sums(layer, sums, &pass);
     take_sums(layer, cotangents, &pass);
-    if (has_output && !combines) /* a plain product needs no results, so they are turned in place */
+    if (has_output && !combines) /* the slopes are there */
         cotangents[0] = sums[0];
     const ftf_view plain = ftf_plain_input(stage, x, stage->dtype, &pass);
     const ftf_view input = ftf_layer_input(layer, &plain, &pass);
@@ -230,9 +242,10 @@ static bool try_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vi
     if (combines && has_output) {
         layer->kernels->combine(&job, cotangents);
         ftf_repair_far_logits(layer, &input, cotangents, pass);
+        ftf_output_find_slopes(&layer->output, cotangents, n_rows, m);
     }
     if (has_output)
-        ftf_output_backward(&layer->output, dy, cotangents, n_rows, m);
+        ftf_output_chain(&layer->output, dy, cotangents, n_rows, m);
     else
         ftf_copy(stage->isa, dy, cotangents, n_rows, m);
     if (combines) {

@@ -75,15 +75,15 @@ static ftf_status read_shape(ftf_layer *layer, ftf_arrays arrays, ftf_error *err
     return FTF_OK;
 }
 
-/* Lanes run over the features where fewer are idle that way, or where the weights are too many to
- * turn round in cache. */
+/* Lanes run over the features where fewer are idle that way, or where the weights are so many that
+ * turning them round would cost more. */
 static bool keeps_totals_by_unit(const ftf_layer *layer)
 {
     const size_t d = layer->stage.n_inputs, m = layer->stage.n_outputs;
     const double by_unit = (double)m * (double)ftf_round_up(d, layer->kernels->lanes);
     const double by_feature = (double)d * (double)layer->padded_units;
     return layer->kind->recipe == FTF_FAN_IN &&
-           by_unit < by_feature * (by_feature > 32768 ? 1.1 : 0.6);
+           by_unit < by_feature * (by_feature > 4096 ? 1.1 : 0.6);
 }
 
 static ftf_status adopt_arrays(ftf_layer *layer, ftf_arrays arrays, ftf_error *error)
@@ -127,7 +127,8 @@ static void estimate_costs(ftf_layer *layer)
     stage->scratch_per_row = ftf_layer_scratch(layer);
     stage->kept_per_row = layer->n_sums * ftf_padded_size(stage->n_outputs, stage->dtype);
     stage->backward_scratch_per_row = ftf_layer_backward_scratch(layer);
-    stage->totals_bytes = ftf_scratch_size(layer->n_lines * layer->padded_units, stage->dtype);
+    stage->totals_bytes = ftf_scratch_size(layer->n_lines * layer->padded_units, stage->dtype) +
+                          layer->totals_by_unit * FTF_ALIGNMENT;
     stage->n_trained = stage->n_arrays;
 }
 
@@ -186,6 +187,7 @@ ftf_status ftf_layer_create(const char *name, ftf_dtype dtype, ftf_arrays arrays
     stage->record = ftf_layer_record;
     stage->backward = ftf_layer_backward;
     stage->prepare_backward = ftf_layer_prepare_backward;
+    stage->open_totals = ftf_layer_open_totals;
     stage->collect = ftf_layer_collect;
     stage->has_dtype = true;
     stage->dtype = dtype;

@@ -2,6 +2,7 @@
 #include "model/layers/internal.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void add_line(const ftf_layer *layer, char *totals, size_t to, size_t from)
 {
@@ -85,6 +86,15 @@ static ftf_status pull_back_centers(const ftf_layer *layer, char *totals, void *
     return FTF_OK;
 }
 
+void ftf_layer_open_totals(const ftf_stage *stage, char *totals, void *const *gradients)
+{
+    const ftf_layer *layer = (const ftf_layer *)stage;
+    char *first = layer->totals_by_unit ? ftf_line(layer, totals, layer->first_lines[1]) : totals;
+    memset(first, 0, (size_t)(totals + stage->totals_bytes - first));
+    if (layer->totals_by_unit)
+        ftf_diversion_in(layer, totals)->gradient = gradients[0];
+}
+
 ftf_status ftf_layer_collect(const ftf_stage *stage, char *totals, void *const *gradients)
 {
     const ftf_layer *layer = (const ftf_layer *)stage;
@@ -92,7 +102,7 @@ ftf_status ftf_layer_collect(const ftf_stage *stage, char *totals, void *const *
         collect_pairs(layer, totals, gradients);
         return FTF_OK;
     }
-    if (layer->totals_by_unit) {
+    if (layer->totals_by_unit && !ftf_diversion_in(layer, totals)->gradient) {
         const size_t d = stage->n_inputs, padded = ftf_round_up(d, layer->kernels->lanes);
         const ftf_view from = ftf_dense_view(totals, stage->dtype, padded);
         const ftf_view to = ftf_dense_view(gradients[0], stage->dtype, d);

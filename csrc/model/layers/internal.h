@@ -105,6 +105,17 @@ static inline void *ftf_line(const ftf_layer *layer, char *totals, size_t line)
     return totals + line * layer->padded_units * ftf_item_size(layer->stage.dtype);
 }
 
+/* Ends the totals of a layer that keeps them by unit. */
+typedef struct {
+    void *gradient; /* of w, if that is to take the place of its totals */
+    bool is_begun;
+} ftf_diversion;
+
+static inline ftf_diversion *ftf_diversion_in(const ftf_layer *layer, char *totals)
+{
+    return (ftf_diversion *)(totals + layer->stage.totals_bytes - FTF_ALIGNMENT);
+}
+
 /* ---- planes.c ---- */
 
 /* NULL if the layer has no such array. */
@@ -172,6 +183,7 @@ void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vie
                         const ftf_view *dx, char *totals, ftf_pass pass);
 size_t ftf_layer_backward_scratch(const ftf_layer *layer);
 ftf_status ftf_layer_prepare_backward(const ftf_stage *stage);
+void ftf_layer_open_totals(const ftf_stage *stage, char *totals, void *const *gradients);
 ftf_status ftf_layer_collect(const ftf_stage *stage, char *totals, void *const *gradients);
 
 /* ---- repairs.c ---- */
