@@ -14,6 +14,7 @@ import fasttf
 from bench import c_library, tables
 from bench.pages import ROOT, markdown, write_section
 from bench.processes import blas_kernels, run_module
+from bench.sweep import report as sweep
 from fasttf._timing import cpu_name, format_seconds
 
 PAGE = ROOT / "docs" / "performance.md"
@@ -96,6 +97,7 @@ def layers_table(suite):
 
 
 TABLES = {
+    "sweep": lambda _: sweep.published(),
     "outputs": threads_table,
     "networks": threads_table,
     "distances": threads_table,

@@ -165,3 +165,21 @@ def test_a_frame_has_its_dtypes_without_the_private_parts_of_pandas():
     frame = pd.DataFrame({"a": np.ones(2, "f4"), "b": np.ones(2, "i1")})
     assert fasttf._inputs.frame_dtypes(frame) == fasttf._inputs.frame_dtypes(Public())
     assert fasttf.outputs.relu(frame).to_numpy().dtype == np.float64
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("k", [20, 21, 32, 33, 100, 700, 2990])
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "quadratic", "cosine"])
+def test_many_neighbours_are_the_first_of_a_stable_sort(metric, k, dtype):
+    rng = np.random.default_rng(k)
+    stored = rng.integers(-3, 4, (3000, 4)).astype(dtype)  # with ties, and a few rows of zeros
+    stored[::50] *= np.finfo(dtype).max / 4 * (metric == "cityblock") + 1
+    stored[1500:] *= rng.uniform(0.5, 1, (1500, 4))
+    parameters = {"Q": [1.0, -1, 2, -2]} if metric == "quadratic" else {}
+    for n_threads, queries in (1, stored[1:31] + 1), (2, stored[1:31] + 1), (3, stored[-200:]):
+        fasttf.set_num_threads(n_threads)
+        matrix = cdist(queries, stored, metric, **parameters)
+        order = np.argsort(matrix, kind="stable")[:, :k]
+        distances, indices = kneighbors(queries, stored, k, metric, **parameters)
+        assert_array_equal(indices, order)
+        assert_same_bits(distances, np.take_along_axis(matrix, order, 1))

@@ -104,7 +104,7 @@ def array_peers(formula, X, *constants):
 
 
 def onnx_peers(operations, X, n_outputs):
-    """Both take float32 in C order, and ONNX Runtime cannot be held to older instructions."""
+    """Both take float32 in C order, and neither can be held to older instructions."""
     rows = array_of(X)
 
     def prepare(runtime):
@@ -112,9 +112,9 @@ def onnx_peers(operations, X, n_outputs):
         run = runtime(operations, plain, np.zeros((len(rows), n_outputs), np.float32))
         return after_reading(run if plain is rows else lambda: np.copyto(plain, rows) or run(), X)
 
-    runtimes = {"OpenVINO": with_openvino}
-    runtimes |= {} if IS_HELD_BACK else {"ONNX Runtime": with_onnxruntime}
-    applies = rows.dtype == np.float32 and all(operator for operator, _ in operations)
+    runtimes = {"OpenVINO": with_openvino, "ONNX Runtime": with_onnxruntime}
+    has_operators = all(operator for operator, _ in operations)
+    applies = rows.dtype == np.float32 and has_operators and not IS_HELD_BACK
     return {name: partial(prepare, runtime) for name, runtime in runtimes.items() if applies}
 
 

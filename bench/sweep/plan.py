@@ -21,6 +21,9 @@ FAMILIES = {
     "mixed_table": "Mixed tables",
 }
 
+# The libraries that XLA hands its products to choose their own instructions.
+_XLA_ALONE = "--xla_cpu_experimental_ynn_fusion_type= --xla_cpu_use_xnnpack=false"
+
 # What keeps each peer to a kernel set's instructions. SSE4 is as low as they go.
 _HOLDS = {
     "NPY_DISABLE_CPU_FEATURES": (
@@ -31,7 +34,8 @@ _HOLDS = {
     "ATEN_CPU_CAPABILITY": ("avx2", "default"),
     "MKL_ENABLE_INSTRUCTIONS": ("AVX2", "SSE4_2"),
     "ONEDNN_MAX_CPU_ISA": ("AVX2", "SSE41"),
-    "XLA_FLAGS": ("--xla_cpu_max_isa=AVX2", "--xla_cpu_max_isa=SSE4_2"),
+    "MKL_CBWR": ("AUTO", "COMPATIBLE"),
+    "XLA_FLAGS": (f"--xla_cpu_max_isa=AVX2 {_XLA_ALONE}", f"--xla_cpu_max_isa=SSE4_2 {_XLA_ALONE}"),
     "FAISS_SIMD_LEVEL": ("AVX2", "NONE"),
 }
 

@@ -11,6 +11,7 @@ from bench.sweep.plan import FAMILIES, environment_for, family_of, setting_of
 from fasttf._timing import format_seconds
 
 NOISE = 0.85  # a ratio below this is a loss
+PUBLISHED_SEED, PUBLISHED_COUNT = 4, 520
 
 
 def run(seed, numbers, setting=None, environment=None):
@@ -63,3 +64,9 @@ def summary(results):
         if own
     ]
     return markdown(["Workloads", "Count", "Geometric mean", "Worst", f"Below {NOISE}"], rows)
+
+
+def published():
+    results = run(PUBLISHED_SEED, range(PUBLISHED_COUNT))
+    print(*map(describe, results), sep="\n")
+    return summary(results)

@@ -109,7 +109,7 @@ static ftf_status create_index(const char *name, ftf_arrays parameters, ftf_dtyp
 }
 
 static ftf_status search(const ftf_index *index, ftf_dtype dtype, const void *queries,
-                         size_t n_queries, ftf_heaps nearest, ftf_error *error)
+                         size_t n_queries, ftf_neighbors nearest, ftf_error *error)
 {
     FTF_REQUIRE(index);
     const size_t k = nearest.k;
@@ -151,7 +151,7 @@ static ftf_status search(const ftf_index *index, ftf_dtype dtype, const void *qu
                                        int64_t *neighbors)                                         \
     {                                                                                              \
         FTF_REPORTING(search(index, dtype, queries, n_queries,                                     \
-                             (ftf_heaps){k, distances, neighbors}, error));                        \
+                             (ftf_neighbors){k, distances, neighbors}, error));                    \
     }
 
 CALLS(f32, float, FTF_FLOAT32)

@@ -248,7 +248,7 @@ cdef extern from "model/distance/neighbors.h" nogil:
         const ftf_metric *metric
         size_t n_rows
         char *chunks
-    ctypedef struct ftf_heaps:
+    ctypedef struct ftf_neighbors:
         size_t k
         void *distances
         int64_t *indices
@@ -258,7 +258,7 @@ cdef extern from "model/distance/neighbors.h" nogil:
     ftf_status ftf_stored_pack(const ftf_metric *metric, const ftf_view *rows, size_t n_rows,
                                ftf_cancel_hook cancel, ftf_stored *stored)
     ftf_status ftf_kneighbors(const ftf_stored *stored, const ftf_view *queries, size_t n_queries,
-                              bint excludes_self, const ftf_heaps *nearest, ftf_cancel_hook cancel)
+                              bint excludes_self, const ftf_neighbors *nearest, ftf_cancel_hook cancel)
 
 
 cdef extern from "model/distance/columns.h" nogil:

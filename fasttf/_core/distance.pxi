@@ -153,7 +153,7 @@ cdef class Stored:
         cdef cnp.npy_intp[2] shape = [queries.shape[0], k]
         cdef cnp.ndarray distances = cnp.PyArray_SimpleNew(2, shape, type_number(metric.dtype))
         cdef cnp.ndarray indices = cnp.PyArray_SimpleNew(2, shape, cnp.NPY_INT64)
-        cdef ftf_heaps nearest
+        cdef ftf_neighbors nearest
         nearest.k, nearest.distances, nearest.indices = k, distances.data, <int64_t *>indices.data
         cdef ftf_status status
         with nogil:

@@ -96,18 +96,36 @@ typedef void ftf_add_rows_kernel(const ftf_view *table, const uint32_t *choices,
 
 #define FTF_NO_NEIGHBOR INT64_MAX
 
-/* For each row, a heap of its k nearest so far with the farthest on top. An empty place is at
- * infinity with the index FTF_NO_NEIGHBOR. */
+/* k for each row, the nearest first. An empty place is at infinity, with FTF_NO_NEIGHBOR. */
 typedef struct {
     size_t k;
     void *distances;
     int64_t *indices;
-} ftf_heaps;
+} ftf_neighbors;
 
-/* Offers each row's heap the finished distances of a job, whose column 0 has `first_index`. That is
- * above every index already there. Row r passes over column `own_column + r`. */
-typedef void ftf_select_kernel(const ftf_finish_job *job, const ftf_heaps *heaps,
+#define FTF_LONGEST_LIST 20
+
+static inline size_t ftf_shortlist_places(size_t k) { return k > FTF_LONGEST_LIST ? 2 * k : k; }
+
+typedef struct {
+    size_t count;
+    double limit;
+} ftf_pool;
+
+/* Each row's nearest so far, in ftf_shortlist_places; see shortlist.h. */
+typedef struct {
+    ftf_neighbors nearest;
+    ftf_pool *pools;
+} ftf_shortlists;
+
+/* Offers each row's shortlist the finished distances of a job, whose column 0 has `first_index`.
+ * That is above every index already there. Row r passes over column `own_column + r`. */
+typedef void ftf_select_kernel(const ftf_finish_job *job, const ftf_shortlists *lists,
                                int64_t first_index, int64_t own_column);
+
+/* Writes some rows' results from their shortlists, of which each has one in each part. */
+typedef void ftf_rank_kernel(const ftf_shortlists *lists, size_t n_parts, size_t rows_per_part,
+                             const ftf_neighbors *results, size_t first_row, size_t n_rows);
 
 typedef struct {
     void (*prepare)(const ftf_prepare_job *job);
@@ -119,6 +137,6 @@ typedef struct {
     ftf_finish_kernel *finish;
     ftf_add_rows_kernel *add_rows;
     ftf_select_kernel *select;
-    void (*merge_heaps)(const ftf_heaps *into, const ftf_heaps *from, size_t n_rows);
-    void (*sort_heaps)(const ftf_heaps *heaps, size_t n_rows);
+    void (*empty_shortlists)(const ftf_shortlists *lists, size_t n_rows);
+    ftf_rank_kernel *rank;
 } ftf_distance_kernels;

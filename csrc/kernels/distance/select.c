@@ -1,69 +1,5 @@
-/* Keeps the k nearest of each row as blocks of distances go by. NaN is never selected. */
-#include "kernels/distance/kernels.h"
-#include "simd/vec.h"
-
-typedef struct {
-    size_t k;
-    real *distances;
-    int64_t *indices;
-} heap;
-
-INLINE heap heap_of(const ftf_heaps *heaps, size_t row)
-{
-    return (heap){heaps->k, (real *)heaps->distances + row * heaps->k,
-                  heaps->indices + row * heaps->k};
-}
-
-INLINE bool is_before(real distance, int64_t index, const heap *h, size_t place)
-{
-    if (__builtin_expect(distance == h->distances[place], 0))
-        return index < h->indices[place];
-    return distance < h->distances[place];
-}
-
-INLINE void replace_top(const heap *h, real distance, int64_t index)
-{
-    size_t place = 0;
-    for (size_t child = 1; child < h->k; child = 2 * place + 1) {
-        size_t sibling = ftf_min(child + 1, h->k - 1);
-        child += is_before(h->distances[child], h->indices[child], h, sibling);
-        if (!is_before(distance, index, h, child))
-            break;
-        h->distances[place] = h->distances[child];
-        h->indices[place] = h->indices[child];
-        place = child;
-    }
-    h->distances[place] = distance;
-    h->indices[place] = index;
-}
-
-/* A list in falling order is a heap too, and while it is short it is quicker to keep. */
-#define LONGEST_LIST 32
-
-INLINE void replace_first(const heap *h, real distance, int64_t index)
-{
-    size_t place = 0;
-    for (; place + 1 < h->k && distance < h->distances[place + 1]; place++) {
-        h->distances[place] = h->distances[place + 1];
-        h->indices[place] = h->indices[place + 1];
-    }
-    for (; place + 1 < h->k && is_before(distance, index, h, place + 1); place++) {
-        h->distances[place] = h->distances[place + 1];
-        h->indices[place] = h->indices[place + 1];
-    }
-    h->distances[place] = distance;
-    h->indices[place] = index;
-}
-
-INLINE void offer(const heap *h, real distance, int64_t index)
-{
-    if (!is_before(distance, index, h, 0))
-        return;
-    if (h->k <= LONGEST_LIST)
-        replace_first(h, distance, index);
-    else
-        replace_top(h, distance, index);
-}
+/* Offers each row's shortlist the distances that may enter it, as blocks of them go by. */
+#include "kernels/distance/shortlist.h"
 
 /* As finish.c gives it for FTF_ROOT: a float's root is the same through a double. */
 INLINE real root_at(const ftf_finish_job *job, real sum, size_t row, size_t column)
@@ -76,7 +12,7 @@ INLINE real root_at(const ftf_finish_job *job, real sum, size_t row, size_t colu
 #define GROUP (4 * LANES)
 
 /* A value that `count` of the row's are at most: that rank among the least of each lane of a group.
- * It spares a heap that is still empty most of its early guests. */
+ * It spares a list that is still empty most of its early guests. */
 static real guess_bound(const real *values, size_t n, size_t count)
 {
     if (2 * count > GROUP || n < 2 * GROUP)
@@ -100,28 +36,16 @@ static real guess_bound(const real *values, size_t n, size_t count)
     return -v_largest(-bound);
 }
 
-INLINE real just_below(real value)
-{
-    real_bits bits;
-    memcpy(&bits, &value, sizeof bits);
-    bits += value > 0 ? -1 : 1;
-    real below;
-    memcpy(&below, &bits, sizeof below);
-    return value == 0 ? -REAL_MIN * REAL_EPSILON : below;
-}
-
-/* No value above this can enter the row's heap, so such sums need not even have their roots taken.
+/* No value above this can enter the shortlist, so such sums need not even have their roots taken.
  */
-INLINE real row_bound(const ftf_finish_job *job, bool needs_roots, const heap *h,
+INLINE real row_bound(const ftf_finish_job *job, bool needs_roots, const shortlist *list,
                       const real *values)
 {
-    real bound = h->distances[0];
-    if (h->indices[0] == FTF_NO_NEIGHBOR)
-        bound = guess_bound(values, job->n_columns, h->k + 1); /* one may be the query itself */
+    real bound = limit_of(list);
+    if (bound == INFINITY)
+        bound = guess_bound(values, job->n_columns, list->k + 1); /* one may be the query itself */
     else if (needs_roots)
         bound *= bound * (real)(1 / job->constant);
-    else /* a tie with the farthest loses on its index */
-        return just_below(bound);
     if (!needs_roots)
         return bound;
     bound *= 1 + 8 * REAL_EPSILON;
@@ -136,7 +60,7 @@ typedef struct {
 
 typedef struct {
     const ftf_finish_job *job;
-    const ftf_heaps *heaps;
+    const ftf_shortlists *lists;
     int64_t first_index, own_column;
     bool needs_roots; /* or else the job's first sums are its distances */
 } selection;
@@ -145,14 +69,18 @@ static void offer_candidates(const selection *s, const candidates *found, size_t
 {
     for (const candidates *end = found + count; found < end; found++) {
         const size_t row = found->row;
-        const heap h = heap_of(s->heaps, row);
+        const shortlist list = shortlist_of(s->lists, row);
         const real *values = ftf_row(&s->job->sums[0], row);
         for (uint64_t lanes = found->lanes; lanes; lanes &= lanes - 1) {
             const size_t column = found->first_column + __builtin_ctzll(lanes);
             real distance =
                 s->needs_roots ? root_at(s->job, values[column], row, column) : values[column];
-            if ((int64_t)column != s->own_column + (int64_t)row)
-                offer(&h, distance, s->first_index + (int64_t)column);
+            if ((int64_t)column == s->own_column + (int64_t)row)
+                continue;
+            if (list.pool)
+                offer_to_pool(&list, distance, s->first_index + (int64_t)column);
+            else
+                offer_to_list(&list, distance, s->first_index + (int64_t)column);
         }
     }
 }
@@ -173,7 +101,7 @@ INLINE uint64_t lanes_within(const real *values, size_t count, vec bound)
 ftf_finish_kernel KERNEL(finish);
 
 /* Candidates are rare and come at random, so they are first listed without branching. */
-void KERNEL(select)(const ftf_finish_job *job, const ftf_heaps *heaps, int64_t first_index,
+void KERNEL(select)(const ftf_finish_job *job, const ftf_shortlists *lists, int64_t first_index,
                     int64_t own_column)
 {
     /* A bound on sums holds only where a sum is either right or obviously out of range. */
@@ -183,14 +111,14 @@ void KERNEL(select)(const ftf_finish_job *job, const ftf_heaps *heaps, int64_t f
         KERNEL(finish)(job, &job->sums[0]);
 
     enum { BATCH = 64 };
-    const selection s = {job, heaps, first_index, own_column, needs_roots};
+    const selection s = {job, lists, first_index, own_column, needs_roots};
     const size_t n = job->n_columns;
     candidates found[BATCH];
     size_t count = 0;
     for (size_t row = 0; row < job->n_rows; row++) {
-        const heap h = heap_of(heaps, row);
+        const shortlist list = shortlist_of(lists, row);
         const real *values = ftf_row(&job->sums[0], row);
-        const vec bound = v_splat(row_bound(job, needs_roots, &h, values));
+        const vec bound = v_splat(row_bound(job, needs_roots, &list, values));
         for (size_t first = 0; first < n; first += GROUP) {
             uint64_t lanes = first + GROUP <= n ? lanes_within(values + first, GROUP, bound)
                                                 : lanes_within(values + first, n - first, bound);
@@ -202,36 +130,4 @@ void KERNEL(select)(const ftf_finish_job *job, const ftf_heaps *heaps, int64_t f
         }
     }
     offer_candidates(&s, found, count);
-}
-
-void KERNEL(merge_heaps)(const ftf_heaps *into, const ftf_heaps *from, size_t n_rows)
-{
-    for (size_t row = 0; row < n_rows; row++) {
-        const heap target = heap_of(into, row), source = heap_of(from, row);
-        for (size_t place = 0; place < source.k; place++)
-            offer(&target, source.distances[place], source.indices[place]);
-    }
-}
-
-INLINE void swap_places(const heap *h, size_t a, size_t b)
-{
-    const real distance = h->distances[a];
-    const int64_t index = h->indices[a];
-    h->distances[a] = h->distances[b];
-    h->indices[a] = h->indices[b];
-    h->distances[b] = distance;
-    h->indices[b] = index;
-}
-
-void KERNEL(sort_heaps)(const ftf_heaps *heaps, size_t n_rows)
-{
-    for (size_t row = 0; row < n_rows; row++) {
-        heap h = heap_of(heaps, row);
-        for (size_t place = 0; heaps->k <= LONGEST_LIST && place < h.k / 2; place++)
-            swap_places(&h, place, h.k - 1 - place);
-        while (heaps->k > LONGEST_LIST && h.k > 1) {
-            swap_places(&h, 0, --h.k);
-            replace_top(&h, h.distances[0], h.indices[0]);
-        }
-    }
 }

@@ -8,8 +8,8 @@ void KERNEL(rescale)(const ftf_view *x, size_t n_rows, size_t n, const void *inv
 bool KERNEL(inverse_norms)(const ftf_view *x, size_t n_rows, size_t n_features, void *inverses);
 ftf_finish_kernel KERNEL(finish);
 ftf_select_kernel KERNEL(select);
-void KERNEL(merge_heaps)(const ftf_heaps *into, const ftf_heaps *from, size_t n_rows);
-void KERNEL(sort_heaps)(const ftf_heaps *heaps, size_t n_rows);
+void KERNEL(empty_shortlists)(const ftf_shortlists *lists, size_t n_rows);
+ftf_rank_kernel KERNEL(rank);
 
 INLINE void add_vectors(const real *table, size_t stride, const uint32_t *choices, size_t n_choices,
                         real *y, size_t n_vectors)
@@ -53,6 +53,6 @@ const ftf_distance_kernels KERNEL(distance) = {
     .finish = KERNEL(finish),
     .add_rows = add_rows,
     .select = KERNEL(select),
-    .merge_heaps = KERNEL(merge_heaps),
-    .sort_heaps = KERNEL(sort_heaps),
+    .empty_shortlists = KERNEL(empty_shortlists),
+    .rank = KERNEL(rank),
 };

@@ -7,4 +7,4 @@
  * index. With `excludes_self`, query i passes over stored row i. A distance of NaN is passed over
  * too; places left without a neighbour hold FTF_NO_NEIGHBOR, and come last. */
 ftf_status ftf_kneighbors(const ftf_stored *stored, const ftf_view *queries, size_t n_queries,
-                          bool excludes_self, const ftf_heaps *nearest, ftf_cancel_hook cancel);
+                          bool excludes_self, const ftf_neighbors *nearest, ftf_cancel_hook cancel);

@@ -1,0 +1,107 @@
+/* Starts the shortlists of a search, and turns them into its results. */
+#include "kernels/distance/shortlist.h"
+#include "simd/transpose.h"
+
+void KERNEL(empty_shortlists)(const ftf_shortlists *lists, size_t n_rows)
+{
+    for (size_t row = 0; row < n_rows; row++) {
+        const shortlist s = shortlist_of(lists, row);
+        if (s.pool)
+            *s.pool = (ftf_pool){0, INFINITY};
+        for (size_t place = 0; !s.pool && place < s.k; place++)
+            put(s.at, place, INFINITY, FTF_NO_NEIGHBOR);
+    }
+}
+
+static void copy_entries(entries to, entries from, size_t count)
+{
+    memcpy(to.distances, from.distances, count * sizeof *to.distances);
+    memcpy(to.indices, from.indices, count * sizeof *to.indices);
+}
+
+/* The first `count` of two sorted runs. Which run is next cannot be predicted, so it is computed.
+ */
+static void merge(entries a, size_t n_a, entries b, size_t n_b, entries to, size_t count)
+{
+    size_t i = 0, j = 0;
+    while (i < n_a && j < n_b && i + j < count) {
+        const real first = a.distances[i], second = b.distances[j];
+        const int64_t own = a.indices[i], other = b.indices[j];
+        const bool takes_b = __builtin_expect(first == second, 0) ? other < own : second < first;
+        put(to, i + j, second < first ? second : first, own ^ ((own ^ other) & -(int64_t)takes_b));
+        i += !takes_b;
+        j += takes_b;
+    }
+    const entries rest = i < n_a ? entries_from(a, i) : entries_from(b, j);
+    for (size_t place = i + j; place < count; place++)
+        put(to, place, rest.distances[place - i - j], rest.indices[place - i - j]);
+}
+
+#define RUN ((size_t)32)
+
+/* Each entry's place is the number before it, which for a short run is quickest to count. */
+static void sort_run(entries from, entries to, size_t count)
+{
+    for (size_t first = 0; first < count; first += LANES) {
+        const vec own = v_load_upto(from.distances + first, count - first, 0);
+        const vec one = v_splat(1), order = __builtin_convertvector(v_lane_numbers(), vec);
+        vec places = v_splat(0), apart = -order - v_splat((real)(int)first);
+        for (size_t i = 0; i < count; i++, apart += one) {
+            const vec other = v_splat(from.distances[i]);
+            const mask wins_tie = v_equal(other, own) & v_less(apart, v_splat(0));
+            places = v_add_where(v_less(other, own) | wins_tie, places, one);
+        }
+        for (size_t lane = 0; lane < ftf_min(LANES, count - first); lane++)
+            put(to, (size_t)(int)places[lane], own[lane], from.indices[first + lane]);
+    }
+}
+
+/* Returns k entries in rising order, which lie in the shortlist's own places. */
+static entries sorted(const shortlist *s)
+{
+    const size_t k = s->k;
+    if (!s->pool) {
+        for (size_t place = 0, last = k - 1; place < last; place++, last--) {
+            const real distance = s->at.distances[place];
+            const int64_t index = s->at.indices[place];
+            put(s->at, place, s->at.distances[last], s->at.indices[last]);
+            put(s->at, last, distance, index);
+        }
+        return s->at;
+    }
+    if (s->pool->count > k)
+        cut_back(s);
+    for (size_t place = s->pool->count; place < k; place++)
+        put(s->at, place, INFINITY, FTF_NO_NEIGHBOR);
+    entries spare = s->at, runs = entries_from(s->at, k);
+    for (size_t first = 0; first < k; first += RUN)
+        sort_run(entries_from(spare, first), entries_from(runs, first), ftf_min(RUN, k - first));
+    for (size_t length = RUN; length < k; length *= 2) {
+        for (size_t first = 0; first < k; first += 2 * length) {
+            const size_t count = ftf_min(2 * length, k - first), n_a = ftf_min(length, count);
+            merge(entries_from(runs, first), n_a, entries_from(runs, first + n_a), count - n_a,
+                  entries_from(spare, first), count);
+        }
+        const entries merged = spare;
+        spare = runs;
+        runs = merged;
+    }
+    return runs;
+}
+
+void KERNEL(rank)(const ftf_shortlists *lists, size_t n_parts, size_t rows_per_part,
+                  const ftf_neighbors *results, size_t first_row, size_t n_rows)
+{
+    const size_t k = results->k;
+    for (size_t row = first_row; row < first_row + n_rows; row++) {
+        const entries to = entries_from((entries){results->distances, results->indices}, row * k);
+        const shortlist first = shortlist_of(lists, row);
+        const entries best = sorted(&first);
+        for (size_t part = 1; part < n_parts; part++) {
+            const shortlist other = shortlist_of(lists, part * rows_per_part + row);
+            merge(best, k, sorted(&other), k, to, k);
+            copy_entries(best, to, k);
+        }
+        copy_entries(to, best, k);
+    }
+}
