@@ -9,7 +9,7 @@ from sklearn.preprocessing import PolynomialFeatures
 import fasttf
 from bench.runtimes import jax
 from bench.sweep import formula_peers as peers
-from bench.sweep.draws import Workload, after_reading, array_of
+from bench.sweep.draws import Workload, after_reading, array_in, array_of
 
 OUTPUT_NAMES = [name for name in fasttf.outputs.__all__ if name != "derivative"]
 
@@ -17,7 +17,7 @@ OUTPUT_NAMES = [name for name in fasttf.outputs.__all__ if name != "derivative"]
 def _labelled(prepare, X):
     """fasttf answers a DataFrame with a DataFrame."""
     call = prepare()
-    return lambda: pd.DataFrame(np.asarray(call()), X.index, X.columns, copy=False)
+    return lambda: pd.DataFrame(array_in(call()), X.index, X.columns, copy=False)
 
 
 def _elementwise(draw, describe):

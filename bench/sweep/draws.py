@@ -74,3 +74,8 @@ def after_reading(call, *tables):
 
 def array_of(table):
     return np.asarray(table) if isinstance(table, np.ndarray) else table.to_numpy()
+
+
+def array_in(answer):
+    """Of several results, the first."""
+    return np.asarray(answer[0] if isinstance(answer, tuple) else answer)

@@ -5,6 +5,7 @@ import time
 import numpy as np
 
 from bench.conftest import THREADS
+from bench.sweep.draws import array_in
 from fasttf._timing import time_calls
 
 TURNS, SECONDS_PER_SAMPLE = 5, 2e-3
@@ -22,7 +23,7 @@ def wait_for_idle_threads():
 
 
 def sample_of(answer):
-    first = np.asarray(answer[0] if isinstance(answer, tuple) else answer)
+    first = array_in(answer)
     return first.flat[:: 1 + first.size // 997].astype(float)
 
 

@@ -22,7 +22,12 @@ def run(seed, numbers, setting=None, environment=None):
     for (isa, n_threads), own in groups.items():
         command = ["bench.sweep.worker", str(seed), *map(str, own)]
         variables = environment_for(isa) | (environment or {})
-        lines = run_module(command, n_threads, variables, stdout=subprocess.PIPE).stdout
+        try:
+            lines = run_module(command, n_threads, variables, stdout=subprocess.PIPE).stdout
+        except subprocess.CalledProcessError as failure:
+            print(f"Workload {own[len(failure.stdout.splitlines())]} failed, after these:")
+            print(*map(describe, results), sep="\n")
+            raise
         for result in map(json.loads, lines.splitlines()):
             times = result["seconds"]
             rival = min(times.keys() - {"fasttf"}, key=times.get, default=None)

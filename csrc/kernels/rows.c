@@ -87,10 +87,7 @@ static size_t argmax_short(const real *x, size_t n)
 
 static size_t argmax_long(const real *x, size_t n)
 {
-    vec largest = v_splat(-INFINITY);
-    for (size_t i = 0; i < n; i += LANES)
-        largest = v_at_least(largest, v_load_upto(x + i, n - i, -INFINITY));
-    largest = v_splat(v_largest(largest));
+    const vec largest = v_maximum_of(x, n);
     size_t i = 0;
     while (i + LANES < n && !v_any(v_less_equal(largest, v_load(x + i))))
         i += LANES;

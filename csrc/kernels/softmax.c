@@ -27,17 +27,9 @@ INLINE exact_sum renormalize(exact_sum sum)
     return add_term((exact_sum){sum.total, v_splat(0)}, sum.lost);
 }
 
-INLINE vec row_maximum(const real *x, size_t n)
-{
-    vec largest = v_splat(-INFINITY);
-    for (size_t i = 0; i < n; i += LANES)
-        largest = v_at_least(largest, v_load_upto(x + i, n - i, -INFINITY));
-    return v_splat(v_largest(largest));
-}
-
 static void softmax_long_row(const real *x, real *y, size_t n)
 {
-    const vec largest = row_maximum(x, n);
+    const vec largest = v_maximum_of(x, n);
 
     /* The last vector waits in a register: a partial store is slow to read back. */
     const size_t last = (n - 1) / LANES * LANES;
@@ -80,7 +72,7 @@ INLINE vec log_of_sum(vec below, vec ties)
 
 static void log_softmax_long_row(const real *x, real *y, size_t n)
 {
-    const vec largest = row_maximum(x, n);
+    const vec largest = v_maximum_of(x, n);
     log_sum sum = {0};
     for (size_t i = 0; i < n; i += LANES) {
         sum = add_exponential(sum, v_load_upto(x + i, n - i, -INFINITY) - largest);

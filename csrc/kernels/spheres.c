@@ -160,20 +160,25 @@ void KERNEL(norms)(const ftf_view *x, size_t n_rows, size_t n, double p, double 
         find_norms(x, n_rows, n, p, norms, false);
 }
 
+INLINE vec shrunk(vec x, vec scale, bool is_narrow) { return is_narrow ? x * scale : x / scale; }
+
 INLINE void project_rows(const ftf_sphere_job *job, bool is_narrow)
 {
     const size_t n = job->n_features, n_whole = n / LANES * LANES;
+    const double root = 1 / job->p;
     for (size_t first = 0; first < job->n_rows; first += LANES) {
         const group x = group_at(job->x, first, job->n_rows, is_narrow);
         const group y = group_at(job->y, first, job->n_rows, is_narrow);
         const vec norms = v_load(job->norms + first);
         const vec reach = v_at_least(norms, v_splat(job->radius));
+        /* Floats do not show the second rounding of a product with the reciprocal. */
+        const vec scale = is_narrow ? 1 / v_at_least(reach, v_splat(REAL_MIN)) : reach;
         for (size_t r = 0; n_whole && r < ftf_min(LANES, job->n_rows - first); r++)
             for (size_t i = 0; i < n_whole; i += LANES)
-                store_along(&y, r, i, load_along(&x, r, i) / reach[r]);
+                store_along(&y, r, i, shrunk(load_along(&x, r, i), v_splat(scale[r]), is_narrow));
         for (size_t i = n_whole; i < n; i++)
-            store_across(&y, i, load_across(&x, i) / reach);
-        store_across(&y, n, raised(1 - raised(norms / reach, job->p), 1 / job->p));
+            store_across(&y, i, shrunk(load_across(&x, i), scale, is_narrow));
+        store_across(&y, n, raised(1 - raised(norms / reach, job->p), root));
     }
 }
 

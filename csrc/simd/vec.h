@@ -95,6 +95,15 @@ INLINE void v_store_upto(real *to, vec v, size_t count)
         v_store_first(to, v, count);
 }
 
+/* The largest of n values, in every lane. */
+INLINE vec v_maximum_of(const real *x, size_t n)
+{
+    vec largest = v_splat(-INFINITY);
+    for (size_t i = 0; i < n; i += LANES)
+        largest = v_at_least(largest, v_load_upto(x + i, n - i, -INFINITY));
+    return v_splat(v_largest(largest));
+}
+
 INLINE bool v_any(mask where) { return v_mask_bits(where) != 0; }
 
 INLINE vec_bits v_sign_bit(void) { return (vec_bits)v_splat(-0.0); }
