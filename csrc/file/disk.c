@@ -16,6 +16,8 @@
 
 static ftf_status fail(const char *verb, const char *path, int cause, ftf_error *error)
 {
+    if (cause == ENOMEM)
+        return FTF_OUT_OF_MEMORY;
     error->system_error = cause;
     return ftf_fail(error, FTF_IO_ERROR, "cannot %s '%.160s': %s", verb, path, strerror(cause));
 }
