@@ -68,18 +68,30 @@ static void *work_as_next_thread(void *shared)
     return NULL;
 }
 
+/* Returns how many the system allowed. */
+static int start_threads(pthread_t *threads, int count, void *(*run)(void *), void *argument)
+{
+    int n_started = 0;
+    while (n_started < count && pthread_create(&threads[n_started], NULL, run, argument) == 0)
+        n_started++;
+    return n_started;
+}
+
+static void join_threads(pthread_t *threads, int count)
+{
+    while (count > 0)
+        pthread_join(threads[--count], NULL);
+}
+
 /* GNU OpenMP's pool does not survive a fork, whichever library started it, and entering it then
  * hangs. So a forked child starts plain threads for each call. */
 static void work_on_new_threads(shared_job *shared)
 {
     pthread_t threads[FTF_MAX_THREADS];
-    int n_started = 0;
-    while (n_started + 1 < shared->job->n_threads &&
-           pthread_create(&threads[n_started], NULL, work_as_next_thread, shared) == 0)
-        n_started++;
+    const int n_started =
+        start_threads(threads, shared->job->n_threads - 1, work_as_next_thread, shared);
     work(shared, 0);
-    while (n_started > 0)
-        pthread_join(threads[--n_started], NULL);
+    join_threads(threads, n_started);
 }
 
 #ifdef __clang__
@@ -105,9 +117,34 @@ static void protect_later_forks(void)
 }
 #endif
 
+static void *pass_gate(void *gate)
+{
+    pthread_mutex_lock(gate);
+    pthread_mutex_unlock(gate);
+    return NULL;
+}
+
+/* OpenMP ends the process if it cannot start a thread. So before a caller's first team of a size,
+ * plain threads try whether that many can exist at once. Another may yet take their place. */
+static bool has_room_for_team(int n_threads)
+{
+    static _Thread_local int largest_team;
+    if (n_threads <= largest_team)
+        return true;
+    pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+    pthread_t threads[FTF_MAX_THREADS];
+    pthread_mutex_lock(&gate);
+    const int n_started = start_threads(threads, n_threads - 1, pass_gate, &gate);
+    pthread_mutex_unlock(&gate);
+    join_threads(threads, n_started);
+    if (n_started == n_threads - 1)
+        largest_team = n_threads;
+    return largest_team == n_threads;
+}
+
 static void work_together(shared_job *shared)
 {
-    if (ftf_in_forked_child()) {
+    if (ftf_in_forked_child() || !has_room_for_team(shared->job->n_threads)) {
         work_on_new_threads(shared);
         return;
     }
