@@ -21,29 +21,39 @@ DIRECTIVES = {
     "c_string_type": "unicode",
     "c_string_encoding": "utf8",
 }
+# A folder where CMake has built csrc/ already, as the Makefile does for all its targets to share.
+PREBUILT = os.environ.get("FASTTF_PREBUILT")
+
+
+def build_libraries(folder: Path) -> None:
+    options = [
+        f"-DFASTTF_OPENMP={os.environ.get('FASTTF_OPENMP', 'ON')}",
+        f"-DFASTTF_WERROR={os.environ.get('FASTTF_WERROR', 'OFF')}",
+    ]
+    subprocess.run(["cmake", "-S", "csrc", "-B", folder, "-G", "Ninja", *options], check=True)
+    targets = ["--target", "fasttf_static", "fasttf_serial"]
+    subprocess.run(["cmake", "--build", folder, *targets], check=True)
 
 
 class BuildWithCMake(build_ext):
+    def library_folder(self) -> Path:
+        return Path(PREBUILT) if PREBUILT else Path(self.build_temp, "csrc")
+
     def run(self) -> None:
         super().run()
         package = Path(self.get_ext_fullpath(engine.name)).parent.parent
         for_c_users = {
             "include/fasttf.h": Path("csrc/include/fasttf.h"),
-            "lib/libfasttf.a": Path(self.build_temp, "csrc/libfasttf_serial.a"),
+            "lib/libfasttf.a": self.library_folder() / "libfasttf_serial.a",
         }
         for name, source in for_c_users.items():
             (package / name).parent.mkdir(exist_ok=True)
             shutil.copyfile(source, package / name)
 
     def build_extension(self, extension: Extension) -> None:
-        folder = Path(self.build_temp, "csrc")
-        options = [
-            f"-DFASTTF_OPENMP={os.environ.get('FASTTF_OPENMP', 'ON')}",
-            f"-DFASTTF_WERROR={os.environ.get('FASTTF_WERROR', 'OFF')}",
-        ]
-        subprocess.run(["cmake", "-S", "csrc", "-B", folder, "-G", "Ninja", *options], check=True)
-        targets = ["--target", "fasttf_static", "fasttf_serial"]
-        subprocess.run(["cmake", "--build", folder, *targets], check=True)
+        folder = self.library_folder()
+        if not PREBUILT:
+            build_libraries(folder)
 
         archive = str(folder / "libfasttf.a")
         openmp = (folder / "openmp_libraries.txt").read_text().splitlines()

@@ -1,8 +1,29 @@
+import fcntl
+
 import numpy as np
 import pytest
 
 import fasttf
 from fasttf._core import engine
+from tests.helpers import ROOT, run
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest file goes first, so that no worker is left alone with it at the end."""
+    items.sort(key=lambda item: item.path.name != "test_builds.py")
+
+
+@pytest.fixture(scope="session")
+def c_build():
+    """The C library and its tests, brought up to date where the Makefile keeps them."""
+    folder = ROOT / "build" / "c"
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "build.ninja").exists():
+            run("cmake", "-S", ROOT / "tests" / "c", "-G", "Ninja", cwd=folder)
+        run("cmake", "--build", ".", cwd=folder)
+    return folder
 
 
 @pytest.fixture(params=engine.available_isas())

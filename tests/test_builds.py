@@ -18,13 +18,22 @@ print(fasttf.build_info()["openmp"])
 """
 
 
-@pytest.fixture
-def source(tmp_path):
-    """A copy of what a clone needs to build, with nothing built."""
+@pytest.fixture(scope="module")
+def archives(c_build, tmp_path_factory):
+    """The sdist of a clean copy, and the wheel made from that around the C library as built."""
+    folder = tmp_path_factory.mktemp("dist")
     built = shutil.ignore_patterns(
         ".*", "build", "dist", "*.so", "*.a", "*.egg-info", "__pycache__"
     )
-    return shutil.copytree(ROOT, tmp_path / "source", ignore=built)
+    source = shutil.copytree(ROOT, folder / "source", ignore=built)
+    command = sys.executable, "-m", "build", "--outdir", folder
+    run(*command, cwd=source, FASTTF_PREBUILT=str(c_build / "fasttf"))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _no_checkout_on_the_path(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
 
 
 def install_and_score(requirement, folder, **environment):
@@ -40,13 +49,16 @@ def install_and_score(requirement, folder, **environment):
     return run(python, "-c", SCORE_A_NETWORK, cwd=folder) == "True\n"
 
 
-def test_the_wheel_built_from_the_sdist(source, tmp_path):
-    run(sys.executable, "-m", "build", "--outdir", tmp_path, cwd=source)
-    (wheel,) = tmp_path.glob("*.whl")
+def test_the_wheel_built_from_the_sdist(archives, tmp_path):
+    (wheel,) = archives.glob("*.whl")
     assert install_and_score(wheel, tmp_path) == engine.HAS_OPENMP
 
 
-def test_a_git_url_without_openmp_and_with_hostile_flags(source, tmp_path):
+def test_a_git_url_without_openmp_and_with_hostile_flags(archives, tmp_path):
+    """The one build from nothing. It starts from the sdist, to show that no C file is missing."""
+    (sdist,) = archives.glob("*.tar.gz")
+    run("tar", "-xf", sdist, cwd=tmp_path)
+    (source,) = tmp_path.iterdir()
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for step in (["init"], ["add", "."], [*identity, "commit", "--no-gpg-sign", "-m", "source"]):
         run("git", *step, cwd=source)

@@ -22,13 +22,10 @@ LABELS = "setosa\nvirginica\n"
 
 
 @pytest.fixture(scope="module")
-def build(tmp_path_factory):
-    """The C tests, with the library installed in prefix/ after a move."""
+def build(c_build, tmp_path_factory):
+    """A folder with the library installed in prefix/ after a move."""
     folder = tmp_path_factory.mktemp("c")
-    options = "-G", "Ninja", "-DFASTTF_WERROR=ON", "-DCMAKE_INSTALL_LIBDIR=lib"
-    run("cmake", "-S", ROOT / "tests" / "c", *options, cwd=folder)
-    run("cmake", "--build", ".", cwd=folder)
-    run("cmake", "--install", ".", "--strip", "--prefix", folder / "first", cwd=folder)
+    run("cmake", "--install", c_build, "--strip", "--prefix", folder / "first", cwd=folder)
     (folder / "first").rename(folder / "prefix")
     return folder
 
@@ -44,16 +41,16 @@ def shell(command, cwd, **environment):
     return run("sh", "-c", command, cwd=cwd, PYTHONPATH=str(ROOT), **environment)
 
 
-def test_the_c_tests(build):
-    passed = run(build / "test_forward", cwd=build).splitlines()
-    assert passed == [f"{name} passed" for name in engine.available_isas()]
-    assert run(build / "test_api", build, cwd=build) == "passed\n"
+def test_the_c_tests(c_build):
+    lines = run(ROOT / "tests" / "c" / "run", c_build, c_build, cwd=ROOT).splitlines()
+    for name in engine.available_isas():
+        assert lines.count(f"{name} passed") == lines.count(f"{name} agrees") == 2
 
 
 @pytest.mark.parametrize("isa", engine.available_isas())
-def test_scoring_on_one_thread_never_allocates_locks_or_enters_openmp(build, isa):
-    random_network((64, 600, 600, 3), np.float32).save(build / "wide.ftf")
-    lines = run(build / "test_real_time", "wide.ftf", *SAMPLES, cwd=build, FASTTF_ISA=isa)
+def test_scoring_on_one_thread_never_allocates_locks_or_enters_openmp(c_build, tmp_path, isa):
+    random_network((64, 600, 600, 3), np.float32).save(tmp_path / "wide.ftf")
+    lines = run(c_build / "test_real_time", "wide.ftf", *SAMPLES, cwd=tmp_path, FASTTF_ISA=isa)
     assert lines.count("passed") == len(SAMPLES) + 1
 
 

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#define COUNT(array) (sizeof(array) / sizeof *(array))
 #define NUMBERS(name, ...)                                                                         \
     {                                                                                              \
         name, (double[]){__VA_ARGS__}, FTF_FLOAT64, 1, { COUNT(((double[]){__VA_ARGS__})) }        \
