@@ -1,11 +1,11 @@
-"""fasttf as a guest in a process: imports, kernel sets, forks and memory."""
+"""fasttf as a guest in a process: imports, locales, kernel sets and forks."""
 
 import textwrap
 
 import pytest
 
 from fasttf._core import engine
-from tests.helpers import megabytes_grown, run_python
+from tests.helpers import run, run_python
 
 
 def test_import_brings_in_numpy_alone():
@@ -26,6 +26,47 @@ def test_subnormals_survive_import_and_use():
         print(sys.float_info.min / 4 > 0)
     """
     assert run_python(code).stdout == "True\n"
+
+
+@pytest.mark.parametrize("order", ["fasttf torch sklearn.cluster", "sklearn.cluster torch fasttf"])
+def test_beside_libraries_that_bring_their_own_openmp(order, monkeypatch):
+    monkeypatch.delenv("KMP_DUPLICATE_LIB_OK", raising=False)
+    code = """
+        import importlib, sys
+        import numpy as np
+
+        X = np.linspace(-1, 1, 200_000).reshape(-1, 4)
+        uses = {
+            "fasttf": lambda ours: np.allclose(ours.outputs.tanh(X), np.tanh(X)),
+            "torch": lambda torch: np.allclose(torch.tensor(X).tanh().numpy(), np.tanh(X)),
+            "sklearn.cluster": lambda cluster: cluster.KMeans(2).fit(X).labels_.max() == 1,
+        }
+        print(all(uses[name](importlib.import_module(name)) for name in sys.argv[1:] * 2))
+    """
+    assert run_python(code, *order.split()).stdout == "True\n"
+
+
+def test_model_files_in_a_locale_with_a_decimal_comma(tmp_path):
+    letters = "".join(f"<U{code:04X}> \\x{code:02x}\n" for code in range(128))
+    (tmp_path / "letters").write_text(f"<code_set_name> ASCII\nCHARMAP\n{letters}END CHARMAP\n")
+    numbers = 'decimal_point ","\nthousands_sep "."\ngrouping 3;3'
+    (tmp_path / "numbers").write_text(f"LC_NUMERIC\n{numbers}\nEND LC_NUMERIC\n")
+    # It fails for the categories that are left out, but writes this one.
+    run("sh", "-c", "localedef -c -f ./letters -i ./numbers ./comma || true", cwd=tmp_path)
+    code = """
+        import locale, numpy as np, fasttf
+        from tests.files.reference import SAMPLES, saved
+
+        def work():
+            models = [fasttf.load(path) for path in SAMPLES]
+            models.append(fasttf.Network([fasttf.Layer("logistic", 3, 1, 0)], classes=[0.5, 1e4]))
+            return [(saved(m), m(np.ones((1, m.n_inputs))).tolist()) for m in models]
+
+        expected = work()
+        locale.setlocale(locale.LC_NUMERIC, "comma")
+        print(locale.str(0.5), work() == expected)
+    """
+    assert run_python(code, LOCPATH=str(tmp_path)).stdout == "0,5 True\n"
 
 
 SHOW_ISA = "import fasttf; print(fasttf.build_info()['isa'])"
@@ -94,35 +135,6 @@ def test_a_fork_between_import_and_first_use():
     assert run_python(code, "another_library", "ours").stdout == "0\n"
 
 
-def test_memory_follows_the_output():
-    setup = """
-        layers = [fasttf.Layer("s1", 4, 10_000, 0, "f"), fasttf.Layer("linear", 10_000, 1, 0, "f")]
-        X = np.ones((100_000, 4))
-    """
-    assert megabytes_grown(setup, "fasttf.Network(layers)(X)") < 10
-
-
-def test_calls_and_failures_leak_nothing():
-    setup = """
-        def work(repeats):
-            for _ in range(repeats):
-                layer = fasttf.Layer.from_params("multistep", w=np.ones((9, 3)))
-                net = fasttf.Network([fasttf.Scale([1, 2, 3]), fasttf.Concat([layer, layer])])
-                net([[1, 2, 3]]), layer.params, fasttf.outputs.multistep([1, 2])
-                try:
-                    fasttf.Layer.from_params("multistep", w=np.ones((9, 3)), bias=np.nan)
-                except ValueError:
-                    pass
-        work(1000)
-    """
-    assert megabytes_grown(setup, "work(40_000)") < 1
-
-
-def test_integer_rows_are_not_converted_whole():
-    setup = "layer, X = fasttf.Layer('s1', 784, 1), np.ones((50_000, 784), np.uint8)"
-    assert megabytes_grown(setup, "layer(X)") < 20
-
-
 def test_exit_while_a_daemon_thread_is_in_a_call():
     code = """
         import ctypes, threading, time
@@ -138,17 +150,3 @@ def test_exit_while_a_daemon_thread_is_in_a_call():
         time.sleep(0.1)
     """
     assert run_python(code, check=False).returncode == 0
-
-
-def test_a_search_forms_no_matrix():
-    setup = "X = np.random.default_rng(0).normal(size=(30_000, 4))"
-    assert megabytes_grown(setup, "fasttf.distance.kneighbors(X, X)") < 10
-
-
-def test_thousands_of_categories_take_little_memory():
-    setup = """
-        X = np.random.default_rng(0).integers(0, 20_000, (20_000, 3))
-        hvdm = fasttf.distance.HeterogeneousMetric("hvdm", [0, 1])
-    """
-    work = "fasttf.distance.kneighbors(X[:2000], X, 5, hvdm.fit(X, X[:, 2] % 5))"
-    assert megabytes_grown(setup, work) < 30

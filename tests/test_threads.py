@@ -14,6 +14,7 @@ import threadpoolctl
 import fasttf
 from fasttf._core import engine
 from fasttf.distance import cdist, kneighbors, pdist
+from tests.calls import make_calls
 from tests.helpers import assert_same_bits, random_network, run_python
 
 N_CPUS = min(len(os.sched_getaffinity(0)), engine.cgroup_cpu_limit(""))
@@ -97,12 +98,22 @@ def test_eight_threads_share_a_model(isa, rng):
             assert_same_bits(result, net(X))
 
 
+def test_eight_threads_make_every_kind_of_call_on_shared_objects(isa, tmp_path):
+    calls, twins = (make_calls(100, tmp_path)[0] for _ in range(2))
+    start = threading.Barrier(8)
+    with ThreadPoolExecutor(8) as pool:
+        for name, call in calls.items():
+            for _, result in pool.map(lambda call: (start.wait(), call()), [call] * 8):
+                np.testing.assert_equal(result, twins[name](), name)
+
+
 def test_a_wide_layer_needs_little_stack(isa):
     net, X = random_network((8, 4096, 4096, 5), np.float32, last="softmax"), np.ones((13, 8))
     earlier = threading.stack_size(128 << 10)
     try:
         with ThreadPoolExecutor(1) as pool:
             assert_same_bits(pool.submit(net, X).result(), net(X))
+            assert_same_bits(pool.submit(net.jacobian, X[:1]).result(), net.jacobian(X[:1]))
     finally:
         threading.stack_size(earlier)
 
