@@ -68,6 +68,13 @@ def test_the_packaged_archive_has_one_prefix_and_no_openmp():
     assert not re.search(r"(?i)\bg?omp_", run("nm", "-u", fasttf.get_library(), cwd=ROOT))
 
 
+def test_the_library_has_no_way_to_print_or_to_end_the_process():
+    needed = set(run("nm", "-u", "-j", fasttf.get_library(), cwd=ROOT).split())
+    forbidden = r"_*(abort|exit|assert_fail|raise|v?f?printf|f?puts|perror|std(out|err))(_chk)?"
+    assert "malloc" in needed
+    assert not [name for name in needed if re.fullmatch(forbidden, name)]
+
+
 def test_the_header_and_the_cython_declarations_agree():
     declared = (ROOT / "fasttf" / "c_library.pxd").read_text()
     assert set(re.findall(r"(ftf_\w+)\(", declared)) == FUNCTIONS

@@ -96,6 +96,24 @@ def test_subnormals_are_flushed_on_every_thread_and_only_during_the_call(dtype):
     assert small * dtype(0.5) > 0
 
 
+def test_a_gaussians_tail_reaches_the_next_layer_as_zero():
+    tail = Layer.from_params("gaussian", "float32", t=[[0]])
+    net = Network([tail, Layer.from_params("linear", "float32", w=[[1e30]])])
+    np.testing.assert_allclose(net([[9], [10]]), [[1e30 * np.exp(-81)], [0]], 1e-5)
+
+
+def test_a_clip_keeps_nan_where_it_is(dtype):
+    for length in range(1, 71):
+        X = np.where(np.eye(length), np.nan, 5).astype(dtype)
+        assert_same_bits(Scale(np.zeros(length), clip=(0, 1))(X), np.clip(X, 0, 1))
+
+
+def test_a_row_next_to_a_far_centre_is_not_on_it(dtype):
+    far = 1e4 if dtype is np.float32 else 1e8
+    layer = Layer.from_params("gaussian", dtype, t=[[far]])
+    np.testing.assert_allclose(layer([[far + 1]]), np.exp(-1), 4 * np.finfo(dtype).eps)
+
+
 def test_astype_converts_every_layer(rng):
     net = random_network((4, 5, 3), np.float64, last="softmax", classes=list("abc"))
     single, X = net.astype("float32"), rng.normal(size=(9, 4))

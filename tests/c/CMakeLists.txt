@@ -35,8 +35,10 @@ foreach(target test_allocation test_allocation_serial)
   wrap(${target} malloc calloc posix_memalign strdup asprintf free)
 endforeach()
 
-add_executable(test_cpu test_cpu.c)
-target_link_libraries(test_cpu fasttf::fasttf_static)
+foreach(name cpu parallel)
+  add_executable(test_${name} test_${name}.c)
+  target_link_libraries(test_${name} fasttf::fasttf_static)
+endforeach()
 
 if(FASTTF_SANITIZE)
   get_directory_property(kernels DIRECTORY ${CSRC} BUILDSYSTEM_TARGETS)

@@ -88,6 +88,16 @@ def test_same_bits_and_neighbours(name, dtype, rng):
         assert_sorts(Index(X, metric).kneighbors(X[:3], 4), whole[:3])
 
 
+@pytest.mark.parametrize("nominal", [[], [0, 1]], ids=["numeric", "nominal"])
+@pytest.mark.parametrize("name", NAMES)
+def test_one_kind_of_column_with_a_constant_one_and_one_query(name, nominal):
+    X, y = np.array([[0.0, 7], [1, 7], [3, 7], [3, 7]]), np.array([0, 1, 1, 0])
+    query = np.array([[50.0, 8]])
+    result = cdist(query, X, HeterogeneousMetric(name, nominal).fit(X, y))
+    assert np.isfinite(result).all()
+    np.testing.assert_allclose(result, plain_heterogeneous(name, X, y, nominal, query, X), 1e-13)
+
+
 def test_gower_counts_more_columns_than_a_word_has_bits(dtype, rng):
     X = np.where(rng.uniform(size=(6, 150)) < 0.3, np.nan, rng.integers(0, 4, (6, 150)))
     expected = plain_heterogeneous("gower", X, range(6), range(70), X, X)

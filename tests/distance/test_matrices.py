@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.spatial.distance
+from scipy.sparse import csr_array
 
 import fasttf
-from fasttf.distance import METRIC_NAMES, cdist, pdist
+from fasttf.distance import METRIC_NAMES, cdist, kneighbors, pdist
 from tests.distance.reference import CASES, case_parameters, case_rows
 from tests.helpers import LAYOUTS, assert_same_bits
 
@@ -126,6 +127,16 @@ X = np.arange(12.0).reshape(4, 3) ** 2
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [(X + 1j, "complex"), (np.ma.masked_less(X, 1), "masked"), (csr_array(X), "sparse")],
+)
+def test_what_is_not_a_plain_real_array_is_refused(rows, message):
+    for function, *arguments in [(cdist, X, rows), (pdist, rows), (kneighbors, rows, X, 1)]:
+        with pytest.raises(TypeError, match=message):
+            function(*arguments)
 
 
 @pytest.mark.parametrize("rows", [X, X.tolist()])

@@ -73,6 +73,13 @@ def test_small_cases():
     assert kneighbors(np.empty((0, 1)), X, 2)[0].shape == (0, 2)
 
 
+def test_close_rows_far_from_the_origin_are_ranked(dtype, rng):
+    steps = rng.permutation(500)[:, None].astype(dtype)
+    stored = steps + (1e4 if dtype is np.float32 else 1e8)
+    for found in (kneighbors(stored, stored, 4), Index(stored).kneighbors(stored, 4)):
+        assert_sorts(found, abs(steps - steps.T))
+
+
 def test_agrees_with_scikit_learn(rng):
     queries, stored = rng.normal(size=(50, 8)), rng.normal(size=(3000, 8))
     distances, indices = NearestNeighbors(algorithm="kd_tree").fit(stored).kneighbors(queries)

@@ -140,6 +140,11 @@ def test_labels_that_no_file_can_hold_still_pickle(keywords, tmp_path):
     assert np.array_equal(copy.predict([[1, 2]]), net.layers[0].predict([[1, 2]]))
 
 
+def test_a_pickle_holds_the_models_file():
+    net = random_network((2, 3), float, classes=["a", "b", "c"])
+    assert saved(net) in pickle.dumps(net)
+
+
 def test_pickling_keeps_a_subclass():
     net = Concat([Own([Layer("tanh", 2, 2)])])
     assert type(pickle.loads(pickle.dumps(net)).layers[0]) is Own

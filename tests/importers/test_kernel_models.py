@@ -89,6 +89,7 @@ def test_k_means(kind, dtype):
     [
         (KernelRidge(kernel="additive_chi2"), "additive_chi2"),
         (KernelRidge(kernel=np.dot), "callable"),
+        (process(type("OwnKernel", (k.RBF,), {})()), "OwnKernel"),
         (process(k.Matern(nu=2)), "nu=2"),
         (process(k.RBF() * k.Matern()), r"RBF.* \* Matern"),
         (process(k.RBF() ** 2), r"\*\* 2"),
@@ -99,6 +100,17 @@ def test_k_means(kind, dtype):
 def test_refusals(model, name):
     with pytest.raises(TypeError, match=name):
         fasttf.convert(model.fit(abs(X[:30]), TWO[:30] == "no"))
+
+
+def test_a_precomputed_kernel_is_refused():
+    with pytest.raises(TypeError, match="precomputed"):
+        fasttf.convert(KernelRidge(kernel="precomputed").fit(X @ X.T, REAL))
+
+
+def test_a_process_converts_with_the_kernel_that_it_fitted():
+    model = GaussianProcessRegressor(k.RBF(9), alpha=0.1).fit(X[:40], REAL[:40])
+    assert model.kernel_ != model.kernel
+    assert_parity(model)
 
 
 def test_an_unfitted_process_is_refused():

@@ -67,6 +67,24 @@ def test_one_vote_each(break_ties, label):
     assert assert_parity(model, [[3.45, 3.7]]).predict([[3.45, 3.7]]) == label
 
 
+def test_ties_cannot_be_broken_between_pairs():
+    model = SVC(break_ties=True, decision_function_shape="ovo").fit(X, FOUR)
+    with pytest.raises((TypeError, ValueError), match="break_ties"):
+        fasttf.convert(model, check=False)
+
+
+@targets
+def test_the_probabilities_of_far_rows_are_clipped(y):
+    model, far = SVC(kernel="linear", probability=True, random_state=0).fit(X, y), UNSEEN * 100
+    shares = assert_parity(model, far, 1e-10).predict_proba(far)
+    np.testing.assert_allclose(shares, model.predict_proba(far), 1e-6)
+
+
+def test_labels_come_from_votes_and_not_from_probabilities():
+    net = assert_parity(SVC(probability=True, random_state=0).fit(X, FOUR))
+    assert (net.predict(UNSEEN) != net.predict_proba(UNSEEN).argmax(axis=1)).any()
+
+
 def test_exactly_zero_means_the_second_class():
     model = SVC(kernel="linear").fit([[-1], [1]], [7, 9])
     assert assert_parity(model, [[0], [-1]]).predict([[0]]) == 9
@@ -159,8 +177,9 @@ def test_refusals(model, rows, message):
         fasttf.convert(model.fit(rows, FOUR))
 
 
-def test_a_missing_private_attribute_is_an_error():
-    model = SVC().fit(X, FOUR)
-    del model._gamma
-    with pytest.raises(AttributeError, match="_gamma"):
+@pytest.mark.parametrize("name", ["_gamma", "_probA", "_probB"])
+def test_a_missing_private_attribute_is_an_error(name):
+    model = SVC(probability=True).fit(X, FOUR)
+    delattr(model, name)
+    with pytest.raises(AttributeError, match=name):
         fasttf.convert(model)

@@ -78,6 +78,16 @@ def test_equal_features_and_equal_rows(metric, parameters, dtype):
     Case("radial", points, arrays, metric=metric, metric_params=parameters).check_backward(dtype)
 
 
+@pytest.mark.parametrize("name", ["radial", "gaussian", "thin_plate"])
+def test_a_root_of_the_least_difference_has_a_finite_gradient(name, dtype):
+    metric = {"metric": "minkowski", "metric_params": {"p": 0.5}}
+    layer, limits = Layer.from_params(name, dtype, t=[[0, 0]], **metric), np.finfo(dtype)
+    X = np.array([[gap, 2] for gap in (0, 1e-45, limits.smallest_subnormal, limits.tiny)], dtype)
+    dX, grads = layer.backward(X, np.ones((4, 1), dtype))
+    assert all(np.isfinite(gradient).all() for gradient in (dX, *grads.values()))
+    np.testing.assert_allclose(dX[:, 1], dX[0, 1], 1e-6)
+
+
 def test_the_first_largest_feature_takes_a_chebyshev_tie(dtype):
     layer = Layer.from_params("radial", dtype, t=np.zeros((1, 3)), metric="chebyshev")
     dX, grads = layer.backward([[1, -2, 2], [3, 3, 3], [0, 0, 0]], np.ones((3, 1)))

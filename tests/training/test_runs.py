@@ -108,6 +108,15 @@ def test_ctrl_c_is_answered_and_keeps_the_best(optimizer):
     assert run_python(code, optimizer).stdout.split() == ["True"] * 3
 
 
+@pytest.mark.parametrize("name", ["radial", "gaussian", "thin_plate", "conical"])
+def test_rows_on_the_centres_leave_every_weight_finite(name, isa, dtype):
+    hidden = Layer(name, X.shape[1], 9, 0, dtype)
+    hidden = Layer.from_params(name, dtype, **hidden.params | {"t": X[:9]})
+    net, history = train(Network([hidden, Layer("linear", 9, 1, 0, dtype)]), X[:9], X[:9, 0])
+    assert all(np.isfinite(a).all() for layer in net.layers for a in layer.params.values())
+    assert history.loss[-1] < history.loss[0]
+
+
 def test_the_progress_bar_goes_to_standard_error(capsys):
     train(NET, X, Y, epochs=3)
     assert capsys.readouterr() == ("", "")
