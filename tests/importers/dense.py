@@ -1,13 +1,12 @@
-"""What the tests of the PyTorch and ONNX importers share."""
+"""PyTorch modules to convert, directly and through ONNX."""
 
 import copy
-import io
 
 import numpy as np
 import torch
 from torch import nn
 
-import fasttf
+from tests.importers.converting import assert_close
 
 # Each with the layer that it fuses into.
 ACTIVATIONS = [
@@ -36,26 +35,6 @@ ACTIVATIONS = [
     (nn.Softmin(1), "softmax"),
     (nn.LogSoftmax(-1), "log_softmax"),
 ]
-
-
-def through_a_file(network):
-    file = io.BytesIO()
-    network.save(file)
-    return fasttf.load(io.BytesIO(file.getvalue()))
-
-
-def convert(model, dtype=None):
-    return through_a_file(fasttf.convert(model, dtype))
-
-
-def kinds(network):
-    return [getattr(stage, "name", type(stage).__name__) for stage in network.layers]
-
-
-def assert_close(actual, expected, dtype=np.float32):
-    tolerance = 2e-5 if dtype == np.float32 else 1e-12
-    assert actual.shape == np.shape(expected)
-    np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
 
 
 def assert_matches_module(network, module, row_shape=None):

@@ -10,7 +10,7 @@ import torch
 
 import fasttf
 from fasttf.cli import main
-from tests.importers.dense import assert_close
+from tests.importers.converting import assert_close
 from tests.importers.graphs import build
 
 W = np.arange(12.0).reshape(4, 3) / 10

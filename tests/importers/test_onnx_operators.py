@@ -9,7 +9,7 @@ from onnx import TensorProto, helper
 
 import fasttf
 from fasttf.importers.chain import Chain
-from tests.importers.dense import assert_close, convert, kinds
+from tests.importers.converting import assert_close, convert, kinds
 from tests.importers.graphs import build, run
 
 RNG = np.random.default_rng(0)

@@ -9,12 +9,11 @@ import pytest
 import torch
 from torch import nn
 
+from tests.importers.converting import convert, kinds
 from tests.importers.dense import (
     ACTIVATIONS,
     assert_matches_module,
     batch_norm,
-    convert,
-    kinds,
     random_chain,
 )
 

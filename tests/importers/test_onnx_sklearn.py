@@ -19,7 +19,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import fasttf
-from tests.importers.dense import assert_close, convert, kinds
+from tests.importers.converting import assert_close, convert, kinds
 
 X, IRIS = load_iris(return_X_y=True)
 MLP = {"hidden_layer_sizes": (7,), "max_iter": 20, "learning_rate_init": 0.03, "random_state": 0}

@@ -9,13 +9,11 @@ from torch import nn
 
 import fasttf
 import fasttf.torch
+from tests.importers.converting import assert_close, convert, kinds
 from tests.importers.dense import (
     ACTIVATIONS,
-    assert_close,
     assert_matches_module,
     batch_norm,
-    convert,
-    kinds,
     random_chain,
 )
 
