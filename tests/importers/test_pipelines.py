@@ -58,7 +58,7 @@ def test_other_linear_cases(dtype):
         pp.MaxAbsScaler(clip=True),
         pp.StandardScaler(copy=False),
         PCA(4),
-        PCA(whiten=True),
+        PCA(5, whiten=True),
     ],
     ids=repr,
 )
@@ -69,6 +69,12 @@ def test_steps_on_numbers(step):
     assert np.array_equal(net.predict(UNSEEN * wide + 2), model.predict(UNSEEN * wide + 2))
     alone = fasttf.convert(step)(UNSEEN * 3)
     np.testing.assert_allclose(alone, step.transform(UNSEEN * 3), 1e-9, 1e-9)
+
+
+def test_whitening_directions_of_no_variance(rng):
+    """The rows leave the plane of those fitted, on which the results are only rounding errors."""
+    step, rows = PCA(whiten=True).fit(X), rng.normal(size=(50, 7))
+    np.testing.assert_allclose(fasttf.convert(step, X=rows)(rows), step.transform(rows), 1e-9, 1e-9)
 
 
 def test_a_float32_step_before_a_float64_machine():

@@ -135,6 +135,7 @@ def test_a_tally_keeps_rows_apart(stage, dtype, rng):
     "base",
     [
         SVC(),
+        SVC(probability=True, random_state=0),
         make_pipeline(StandardScaler(), NuSVC(kernel="poly")),
         LinearSVC(),
         LogisticRegression(),
