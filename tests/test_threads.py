@@ -154,6 +154,15 @@ ENDLESS_CALLS = {
 }
 
 
+@pytest.fixture
+def _answering_ctrl_c():
+    """A shell's background jobs ignore it, and these calls would then never end."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
+
+
+@pytest.mark.usefixtures("_answering_ctrl_c")
 @pytest.mark.parametrize("n_threads", [1, 2])
 @pytest.mark.parametrize("call", ENDLESS_CALLS)
 def test_ctrl_c_stops_a_long_call(call, n_threads):
