@@ -9,7 +9,8 @@ SOURCES := setup.py pyproject.toml $(shell find csrc -type f) \
 	$(wildcard $(addprefix fasttf/_core/*.,pyx pxi pxd h))
 C_FILES := $(shell find csrc fasttf/_core tests tools bench examples -name '*.[ch]')
 
-.PHONY: demo test lint format test-clang test-x86_64 test-aarch64 sanitize fuzz bench sweep large clean
+.PHONY: demo test test-install lint format
+.PHONY: test-clang test-x86_64 test-aarch64 sanitize fuzz bench sweep large clean
 
 demo: $(VENV)/built
 	$(PIP) scikit-learn
@@ -18,7 +19,11 @@ demo: $(VENV)/built
 # A file stays with one worker, which then computes its references once. Idle threads must not spin.
 test: $(VENV)/built $(VENV)/group-test
 	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest \
-		--numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
+		--numprocesses auto --maxprocesses 4 --dist loadfile --ignore tests/test_builds.py
+
+# The sdist, the wheel and a git URL, apart because they compile everything anew.
+test-install: $(VENV)/built $(VENV)/group-test
+	$(BIN)/python -m pytest tests/test_builds.py
 
 lint: $(VENV)/built $(VENV)/group-test $(VENV)/group-lint
 	$(BIN)/ruff check

@@ -8,11 +8,6 @@ from fasttf._core import engine
 from tests.helpers import ROOT, run
 
 
-def pytest_collection_modifyitems(items):
-    """The slowest file goes first, so that no worker is left alone with it at the end."""
-    items.sort(key=lambda item: item.path.name != "test_builds.py")
-
-
 @pytest.fixture(scope="session")
 def c_build():
     """The C library and its tests, brought up to date where the Makefile keeps them."""

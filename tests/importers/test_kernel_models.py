@@ -153,13 +153,13 @@ def test_interpolants_that_are_not_modelled():
         fasttf.convert(LinearNDInterpolator(X[:, :2], REAL))
 
 
-def test_memory_does_not_grow_with_rows_times_centres(isa):
+def test_memory_does_not_grow_with_rows_times_centres(isa, rng, tmp_path):
+    model = KernelRidge(kernel="rbf").fit(np.eye(2), [0, 1])
+    model.X_fit_, model.dual_coef_ = rng.random((10_000, 2)), rng.random(10_000)
+    fasttf.convert(model).save(tmp_path / "model.ftf")
     setup = f"""
-        from sklearn.kernel_ridge import KernelRidge
         fasttf._core.engine.select_isa({isa!r})
-        model = KernelRidge(kernel="rbf").fit(np.eye(2), [0, 1])
-        model.X_fit_, model.dual_coef_ = np.random.rand(10_000, 2), np.random.rand(10_000)
-        net, X = fasttf.convert(model), np.random.rand(10_000, 2)
+        net, X = fasttf.load({str(tmp_path / "model.ftf")!r}), np.random.rand(10_000, 2)
     """
     assert megabytes_grown(setup, "net.predict(X)") < 10
 
