@@ -22,13 +22,10 @@ LABELS = "setosa\nvirginica\n"
 
 
 @pytest.fixture(scope="module")
-def build(tmp_path_factory):
-    """The C tests, with the library installed in prefix/ after a move."""
+def build(c_build, tmp_path_factory):
+    """A folder with the library installed in prefix/ after a move."""
     folder = tmp_path_factory.mktemp("c")
-    options = "-G", "Ninja", "-DFASTTF_WERROR=ON", "-DCMAKE_INSTALL_LIBDIR=lib"
-    run("cmake", "-S", ROOT / "tests" / "c", *options, cwd=folder)
-    run("cmake", "--build", ".", cwd=folder)
-    run("cmake", "--install", ".", "--strip", "--prefix", folder / "first", cwd=folder)
+    run("cmake", "--install", c_build, "--strip", "--prefix", folder / "first", cwd=folder)
     (folder / "first").rename(folder / "prefix")
     return folder
 
@@ -44,16 +41,16 @@ def shell(command, cwd, **environment):
     return run("sh", "-c", command, cwd=cwd, PYTHONPATH=str(ROOT), **environment)
 
 
-def test_the_c_tests(build):
-    passed = run(build / "test_forward", cwd=build).splitlines()
-    assert passed == [f"{name} passed" for name in engine.available_isas()]
-    assert run(build / "test_api", build, cwd=build) == "passed\n"
+def test_the_c_tests(c_build):
+    lines = run(ROOT / "tests" / "c" / "run", c_build, c_build, cwd=ROOT).splitlines()
+    for name in engine.available_isas():
+        assert lines.count(f"{name} passed") == lines.count(f"{name} agrees") == 2
 
 
 @pytest.mark.parametrize("isa", engine.available_isas())
-def test_scoring_on_one_thread_never_allocates_locks_or_enters_openmp(build, isa):
-    random_network((64, 600, 600, 3), np.float32).save(build / "wide.ftf")
-    lines = run(build / "test_real_time", "wide.ftf", *SAMPLES, cwd=build, FASTTF_ISA=isa)
+def test_scoring_on_one_thread_never_allocates_locks_or_enters_openmp(c_build, tmp_path, isa):
+    random_network((64, 600, 600, 3), np.float32).save(tmp_path / "wide.ftf")
+    lines = run(c_build / "test_real_time", "wide.ftf", *SAMPLES, cwd=tmp_path, FASTTF_ISA=isa)
     assert lines.count("passed") == len(SAMPLES) + 1
 
 
@@ -69,6 +66,13 @@ def test_the_packaged_archive_has_one_prefix_and_no_openmp():
     defined = run("nm", "-g", "--defined-only", "-j", fasttf.get_library(), cwd=ROOT).split()
     assert {name for name in defined if not name.startswith("ftf_")} == set()
     assert not re.search(r"(?i)\bg?omp_", run("nm", "-u", fasttf.get_library(), cwd=ROOT))
+
+
+def test_the_library_has_no_way_to_print_or_to_end_the_process():
+    needed = set(run("nm", "-u", "-j", fasttf.get_library(), cwd=ROOT).split())
+    forbidden = r"_*(abort|exit|assert_fail|raise|v?f?printf|f?puts|perror|std(out|err))(_chk)?"
+    assert "malloc" in needed
+    assert not [name for name in needed if re.fullmatch(forbidden, name)]
 
 
 def test_the_header_and_the_cython_declarations_agree():

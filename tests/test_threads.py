@@ -14,6 +14,7 @@ import threadpoolctl
 import fasttf
 from fasttf._core import engine
 from fasttf.distance import cdist, kneighbors, pdist
+from tests.calls import make_calls
 from tests.helpers import assert_same_bits, random_network, run_python
 
 N_CPUS = min(len(os.sched_getaffinity(0)), engine.cgroup_cpu_limit(""))
@@ -97,12 +98,22 @@ def test_eight_threads_share_a_model(isa, rng):
             assert_same_bits(result, net(X))
 
 
+def test_eight_threads_make_every_kind_of_call_on_shared_objects(isa, tmp_path):
+    calls, twins = (make_calls(100, tmp_path)[0] for _ in range(2))
+    start = threading.Barrier(8)
+    with ThreadPoolExecutor(8) as pool:
+        for name, call in calls.items():
+            for _, result in pool.map(lambda call: (start.wait(), call()), [call] * 8):
+                np.testing.assert_equal(result, twins[name](), name)
+
+
 def test_a_wide_layer_needs_little_stack(isa):
     net, X = random_network((8, 4096, 4096, 5), np.float32, last="softmax"), np.ones((13, 8))
     earlier = threading.stack_size(128 << 10)
     try:
         with ThreadPoolExecutor(1) as pool:
             assert_same_bits(pool.submit(net, X).result(), net(X))
+            assert_same_bits(pool.submit(net.jacobian, X[:1]).result(), net.jacobian(X[:1]))
     finally:
         threading.stack_size(earlier)
 
@@ -143,6 +154,15 @@ ENDLESS_CALLS = {
 }
 
 
+@pytest.fixture
+def _answering_ctrl_c():
+    """A shell's background jobs ignore it, and these calls would then never end."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
+
+
+@pytest.mark.usefixtures("_answering_ctrl_c")
 @pytest.mark.parametrize("n_threads", [1, 2])
 @pytest.mark.parametrize("call", ENDLESS_CALLS)
 def test_ctrl_c_stops_a_long_call(call, n_threads):

@@ -89,6 +89,7 @@ def test_k_means(kind, dtype):
     [
         (KernelRidge(kernel="additive_chi2"), "additive_chi2"),
         (KernelRidge(kernel=np.dot), "callable"),
+        (process(type("OwnKernel", (k.RBF,), {})()), "OwnKernel"),
         (process(k.Matern(nu=2)), "nu=2"),
         (process(k.RBF() * k.Matern()), r"RBF.* \* Matern"),
         (process(k.RBF() ** 2), r"\*\* 2"),
@@ -99,6 +100,17 @@ def test_k_means(kind, dtype):
 def test_refusals(model, name):
     with pytest.raises(TypeError, match=name):
         fasttf.convert(model.fit(abs(X[:30]), TWO[:30] == "no"))
+
+
+def test_a_precomputed_kernel_is_refused():
+    with pytest.raises(TypeError, match="precomputed"):
+        fasttf.convert(KernelRidge(kernel="precomputed").fit(X @ X.T, REAL))
+
+
+def test_a_process_converts_with_the_kernel_that_it_fitted():
+    model = GaussianProcessRegressor(k.RBF(9), alpha=0.1).fit(X[:40], REAL[:40])
+    assert model.kernel_ != model.kernel
+    assert_parity(model)
 
 
 def test_an_unfitted_process_is_refused():
@@ -141,13 +153,13 @@ def test_interpolants_that_are_not_modelled():
         fasttf.convert(LinearNDInterpolator(X[:, :2], REAL))
 
 
-def test_memory_does_not_grow_with_rows_times_centres(isa):
+def test_memory_does_not_grow_with_rows_times_centres(isa, rng, tmp_path):
+    model = KernelRidge(kernel="rbf").fit(np.eye(2), [0, 1])
+    model.X_fit_, model.dual_coef_ = rng.random((10_000, 2)), rng.random(10_000)
+    fasttf.convert(model).save(tmp_path / "model.ftf")
     setup = f"""
-        from sklearn.kernel_ridge import KernelRidge
         fasttf._core.engine.select_isa({isa!r})
-        model = KernelRidge(kernel="rbf").fit(np.eye(2), [0, 1])
-        model.X_fit_, model.dual_coef_ = np.random.rand(10_000, 2), np.random.rand(10_000)
-        net, X = fasttf.convert(model), np.random.rand(10_000, 2)
+        net, X = fasttf.load({str(tmp_path / "model.ftf")!r}), np.random.rand(10_000, 2)
     """
     assert megabytes_grown(setup, "net.predict(X)") < 10
 
