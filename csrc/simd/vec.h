@@ -17,6 +17,9 @@
 #ifdef FTF_KEEP_LOOPS /* with a sanitizer's checks in every copy, a file takes minutes to compile  \
                        */
 #define UNROLLED
+#elif defined(__clang__) /* it would take a count literally, before inlining shows the bounds */
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#pragma clang diagnostic ignored "-Wpass-failed" /* which a loop that it has reshaped may give */
 #else
 #define UNROLLED _Pragma("GCC unroll 32")
 #endif

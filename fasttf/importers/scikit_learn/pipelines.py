@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -28,6 +29,8 @@ from fasttf.voting import Shares
 
 _PREDICTORS = DENSE_MODELS | KERNEL_MACHINES | {GaussianProcessRegressor: process_mean}
 _KNOWN = {*_PREDICTORS, *TRANSFORMERS, ColumnTransformer, CalibratedClassifierCV}
+# From 1.10, calibration prefers probabilities to scores, and takes their logits.
+_CALIBRATES_LOGITS = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10)
 
 
 def _unwrapped(model: Any) -> list[Any]:
@@ -100,15 +103,29 @@ def _prepare(steps: list[Any], origins: Origins, context: Context) -> Step:
     return stages, origins
 
 
+def _curve_of_logit(width: int, column: int, a: float, b: float, least: float) -> Network:
+    """1 / (1 + exp(a logit(p) + b)), as the share of one power of p or 1 - p beside the other."""
+    order = slice(None, None, 1 if a < 0 else -1)
+    pair = Scale(factor=[1, -1][order], shift=[0, 1][order], clip=(least, 1 - least))
+    powers = [Activation("power", 2, p=abs(a)), Scale(factor=[1, np.exp(b)])]
+    return Network([Select(width, [column] * 2), pair, *powers, Shares(2), Select(2, [0])])
+
+
 def _calibrated_fold(fold: Any, origins: Origins, context: Context) -> list[Stage]:
     base, k = as_network(fold.estimator, origins, context), len(fold.classes)
-    method = (
-        "decision_function" if hasattr(fold.estimator, "decision_function") else "predict_proba"
-    )
+    preferred = ["predict_proba", "decision_function"][:: 1 if _CALIBRATES_LOGITS else -1]
+    method = next(name for name in preferred if hasattr(fold.estimator, name))
     stages = [*base.layers, *([base.heads[method]] if method in base.heads else [])]
     slopes, offsets = np.transpose([(curve.a_, curve.b_) for curve in fold.calibrators])
-    stages += selection(stages[-1].n_outputs, list(range(len(slopes))))
-    stages += [Scale(factor=-slopes, shift=-offsets), Activation("logistic", len(slopes))]
+    width = stages[-1].n_outputs
+    if _CALIBRATES_LOGITS and method == "predict_proba":
+        columns = [width - 1] if width <= 2 else range(len(slopes))
+        least = float(np.finfo(source_precision(fold.estimator)).eps)
+        curves = zip(columns, slopes, offsets, strict=True)
+        stages += [Concat([_curve_of_logit(width, *curve, least) for curve in curves])]
+    else:
+        stages += selection(width, list(range(len(slopes))))
+        stages += [Scale(factor=-slopes, shift=-offsets), Activation("logistic", len(slopes))]
     if k == 2:
         return stages
     known = np.searchsorted(fold.classes, fold.estimator.classes_).tolist()[: len(slopes)]
