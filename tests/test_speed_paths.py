@@ -176,7 +176,11 @@ def test_many_neighbours_are_the_first_of_a_stable_sort(metric, k, dtype):
     stored[::50] *= np.finfo(dtype).max / 4 * (metric == "cityblock") + 1
     stored[1500:] *= rng.uniform(0.5, 1, (1500, 4))
     parameters = {"Q": [1.0, -1, 2, -2]} if metric == "quadratic" else {}
-    for n_threads, queries in (1, stored[1:31] + 0.5), (2, stored[1:31] + 0.5), (3, stored[1::7] + 9):
+    for n_threads, queries in (
+        (1, stored[1:31] + 0.5),
+        (2, stored[1:31] + 0.5),
+        (3, stored[1::7] + 9),
+    ):
         fasttf.set_num_threads(n_threads)
         matrix = cdist(queries, stored, metric, **parameters)
         order = np.argsort(matrix, kind="stable")[:, :k]

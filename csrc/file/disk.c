@@ -156,7 +156,8 @@ static char *follow_links(const char *path)
     return NULL;
 }
 
-ftf_status ftf_replace_file(const char *path, const void *bytes, size_t size, ftf_error *error)
+/* `path` comes to hold all the bytes, or stays as it was. */
+static ftf_status replace_file(const char *path, const void *bytes, size_t size, ftf_error *error)
 {
     struct stat earlier;
     const bool exists = stat(path, &earlier) == 0;
@@ -179,7 +180,7 @@ ftf_status ftf_save_file(const ftf_stage *root, const char *path, ftf_error *err
     if (!bytes)
         return FTF_OUT_OF_MEMORY;
     ftf_encode(root, bytes, size);
-    const ftf_status status = ftf_replace_file(path, bytes, size, error);
+    const ftf_status status = replace_file(path, bytes, size, error);
     free(bytes);
     return status;
 }

@@ -50,6 +50,3 @@ ftf_status ftf_decode(const void *bytes, size_t size, ftf_checksum checksum, ftf
 
 ftf_status ftf_load_file(const char *path, ftf_model **model, ftf_error *error);
 ftf_status ftf_save_file(const ftf_stage *root, const char *path, ftf_error *error);
-
-/* `path` comes to hold all the bytes, or stays as it was. */
-ftf_status ftf_replace_file(const char *path, const void *bytes, size_t size, ftf_error *error);

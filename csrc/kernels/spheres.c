@@ -40,7 +40,8 @@ typedef struct {
 
 INLINE group group_at(const ftf_view *view, size_t first, size_t n_rows, bool is_narrow)
 {
-    group g = {.is_narrow = is_narrow};
+    group g;
+    g.is_narrow = is_narrow;
     UNROLLED
     for (size_t r = 0; r < LANES; r++)
         g.rows[r] = ftf_row(view, ftf_min(first + r, n_rows - 1));
@@ -67,11 +68,11 @@ INLINE void store_along(const group *g, size_t r, size_t column, vec values)
 
 INLINE vec load_across(const group *g, size_t column)
 {
-    vec values = v_splat(0);
+    real values[LANES];
     UNROLLED
     for (size_t r = 0; r < LANES; r++)
         values[r] = g->is_narrow ? ((float *)g->rows[r])[column] : ((real *)g->rows[r])[column];
-    return values;
+    return v_load(values);
 }
 
 INLINE void store_across(const group *g, size_t column, vec values)
@@ -109,13 +110,17 @@ INLINE vec take_in(reduction what, vec result, vec x, vec unit, double p)
 INLINE vec reduce(reduction what, const group *g, size_t n, vec units, double p)
 {
     const size_t n_whole = n / LANES * LANES;
-    vec result = v_splat(0), along[LANES] = {0};
-    for (size_t i = 0; i < n_whole; i += LANES) {
+    vec result = v_splat(0);
+    if (n_whole) {
+        vec along[LANES];
         UNROLLED
         for (size_t r = 0; r < LANES; r++)
-            along[r] = take_in(what, along[r], load_along(g, r, i), v_splat(units[r]), p);
-    }
-    if (n_whole) {
+            along[r] = result;
+        for (size_t i = 0; i < n_whole; i += LANES) {
+            UNROLLED
+            for (size_t r = 0; r < LANES; r++)
+                along[r] = take_in(what, along[r], load_along(g, r, i), v_splat(units[r]), p);
+        }
         v_transpose(along);
         UNROLLED
         for (size_t r = 0; r < LANES; r++)
@@ -145,7 +150,7 @@ INLINE void find_norms(const ftf_view *x, size_t n_rows, size_t n, double p, rea
                              v_less(squares, v_splat(INFINITY));
         vec result = v_sqrt(squares);
         if (v_mask_bits(is_safe) != (1u << LANES) - 1) {
-            const group copy = g; /* which lets g stay in registers */
+            const group copy = group_at(x, first, n_rows, is_narrow); /* g stays in registers */
             result = v_select(is_safe, result, scaled_norms(&copy, n, p));
         }
         v_store(norms + first, result);

@@ -109,12 +109,14 @@ static void forward_sum(const ftf_stage *stage, const ftf_view *x, const ftf_vie
 
 /* ---- Backward ---- */
 
-static ftf_status prepare_backward(const ftf_stage *stage)
+static ftf_status prepare_backward(const ftf_stage *stage, bool wants_dx)
 {
     const container *self = (const container *)stage;
+    const bool is_sequence = stage->forward == forward_sequence;
     for (size_t i = 0; i < self->n_children; i++)
         if (self->children[i]->prepare_backward)
-            FTF_TRY(self->children[i]->prepare_backward(self->children[i]));
+            FTF_TRY(self->children[i]->prepare_backward(
+                self->children[i], wants_dx || (is_sequence && i > self->first_trained)));
     return FTF_OK;
 }
 

@@ -40,7 +40,7 @@ struct ftf_stage {
      * into one C-ordered gradient for each of the subtree's n_trained arrays. Totals begin as
      * zeros, or from `open_totals` if they are the only ones, which may then gather in the
      * gradients. */
-    ftf_status (*prepare_backward)(const ftf_stage *stage);
+    ftf_status (*prepare_backward)(const ftf_stage *stage, bool wants_dx);
     void (*open_totals)(const ftf_stage *stage, char *totals, void *const *gradients);
     ftf_status (*collect)(const ftf_stage *stage, char *totals, void *const *gradients);
     void (*destroy)(ftf_stage *stage);

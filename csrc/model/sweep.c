@@ -15,6 +15,7 @@
 typedef struct {
     const ftf_sweep *sweep;
     size_t block_rows, slice_rows, first_offset, round_rows, scratch_bytes;
+    size_t unit_threads; /* with too few rows to share, layers share units */
     char *totals;
 } sweep_job;
 
@@ -35,7 +36,8 @@ static ftf_status run_slices(void *context, size_t first, size_t count, int thre
         for (size_t row = start + job->first_offset; row < end; row += job->block_rows)
             sweep->run_block(sweep->context, row, slice, totals,
                              (ftf_pass){sweep->memory + (size_t)thread * job->scratch_bytes,
-                                        (uint32_t)ftf_min(job->block_rows, end - row), 1,
+                                        (uint32_t)ftf_min(job->block_rows, end - row),
+                                        (uint16_t)job->unit_threads,
                                         .wants_only_dx = !sweep->gradients});
     }
     return FTF_OK;
@@ -76,8 +78,8 @@ ftf_status ftf_sweep_run(ftf_sweep *sweep, ftf_error *error)
     const ftf_stage *root = sweep->root;
     if (root->without_gradient)
         return FTF_REFUSE(error, "a %s stage has no gradient", root->without_gradient);
-    if (root->prepare_backward)
-        FTF_TRY(root->prepare_backward(root));
+    if (root->prepare_backward && (sweep->gradients || !sweep->omits_dx))
+        FTF_TRY(root->prepare_backward(root, !sweep->omits_dx));
     const double n_passes = FORWARD_PASSES + 2 * (double)sweep->n_more_passes;
     const size_t n_slices = count_slices(root, sweep->n_rows, n_passes);
     const size_t slice_rows = ftf_max(ftf_divide_up(sweep->n_rows, n_slices), 1);
@@ -91,10 +93,14 @@ ftf_status ftf_sweep_run(ftf_sweep *sweep, ftf_error *error)
     const size_t block_rows = ftf_min(ftf_round_up(even_rows, FTF_TILE_ROWS), slice_rows);
     const double block_time = 1 + n_passes * ftf_stage_nanoseconds(root, block_rows);
     const double time = n_passes * ftf_stage_nanoseconds(root, sweep->n_rows);
-    const size_t n_threads = ftf_min(n_slices, ftf_threads_within(sweep->n_threads, time));
+    const size_t most_threads = ftf_threads_within(sweep->n_threads, time);
+    const size_t n_threads = ftf_min(n_slices, most_threads);
 
-    sweep_job job = {sweep, block_rows, slice_rows,
+    sweep_job job = {sweep,
+                     block_rows,
+                     slice_rows,
                      .round_rows = block_rows * (size_t)(1 + NANOSECONDS_PER_TASK / block_time),
+                     .unit_threads = n_slices == 1 ? most_threads : 1,
                      .scratch_bytes = block_rows * scratch_per_row};
     const size_t size = n_threads * job.scratch_bytes + n_slices * root->totals_bytes;
     if (size > sweep->memory_size) {

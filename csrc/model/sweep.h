@@ -27,6 +27,7 @@ typedef struct {
     size_t memory_size;
 
     size_t n_more_passes; /* back through each block, after the first */
+    bool omits_dx;        /* run_block passes none to the root */
 } ftf_sweep;
 
 ftf_status ftf_sweep_run(ftf_sweep *sweep, ftf_error *error);

@@ -126,6 +126,7 @@ ftf_status ftf_objective_prepare(ftf_objective *objective, const ftf_stage *root
 {
     *objective = (ftf_objective){
         .sweep = {.run_block = run_block,
+                  .omits_dx = true,
                   .scratch_per_row =
                       2 * ftf_scratch_size(root->n_inputs, root->dtype) +
                       N_OUTPUT_BUFFERS * ftf_scratch_size(root->n_outputs, root->dtype)}};

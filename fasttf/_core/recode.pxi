@@ -10,7 +10,8 @@ cdef enum:
 
 cdef struct Memo:
     uint64_t bits
-    double code_plus_one  # 0 until it is set
+    float code
+    bint is_set
 
 
 cdef inline Py_ssize_t memo_slot(double value) noexcept:
@@ -71,10 +72,10 @@ cdef class Recoder:
             value = (<const floating *>(source + row * stride))[0]
             memcpy(&bits, &value, sizeof(bits))
             memo = memos + memo_slot(value)
-            if memo.bits != bits or memo.code_plus_one == 0:
-                memo.bits, memo.code_plus_one = bits, self.look_up(place, value, code_of) + 1
-                is_refused |= memo.code_plus_one > EXACT_IN_FLOAT32
-            to[row] = <floating>(memo.code_plus_one - 1)
+            if memo.bits != bits or not memo.is_set:
+                memo[0] = Memo(bits, self.look_up(place, value, code_of), True)
+                is_refused |= memo.code >= EXACT_IN_FLOAT32
+            to[row] = memo.code
         return not is_refused
 
     def __call__(self, cnp.ndarray X not None, code_of):

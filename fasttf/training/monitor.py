@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from fasttf._core import engine
-from fasttf._inputs import Array
+from fasttf._inputs import Array, find_non_finite
 from fasttf.training.history import History
 
 # A loss this many times the first one will not come back.
@@ -36,10 +36,11 @@ class Monitor:
         history, judged = self.history, loss
         if self._validation:
             judged = self._objective.evaluate(parameters, self._validation, None)
-        if not (loss <= self._worst_loss and math.isfinite(judged + parameters.sum(dtype=float))):
+        is_finite = math.isfinite(judged) and find_non_finite(parameters[None], "", None) is None
+        if not (loss <= self._worst_loss and is_finite):
             raise Diverged
         if judged < self._best_loss:
-            self.best, self._best_loss = parameters.copy(), judged
+            self.best[:], self._best_loss = parameters, judged
             history.best_epoch = len(history.loss)
         history.loss.append(loss)
         history.validation_loss += [judged] if self._validation else []

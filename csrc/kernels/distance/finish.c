@@ -118,8 +118,7 @@ static __attribute__((noinline)) vec redo_lanes(const ftf_finish_job *job, vec d
 {
     for (; lanes; lanes &= lanes - 1) {
         size_t lane = __builtin_ctz(lanes);
-        if (column + lane < job->n_columns)
-            distances[lane] = job->redo(job->context, row, column + lane);
+        distances[lane] = job->redo(job->context, row, column + lane);
     }
     return distances;
 }
@@ -145,7 +144,8 @@ INLINE vec finish_vector(ftf_finish finish, const ftf_finish_job *job, const ftf
         trusted &= v_less_equal(first, v_splat(job->most_trusted));
     if (is_form)
         trusted &= form_is_trusted(job, first, last, row, column);
-    unsigned doubtful = v_mask_bits(trusted) ^ ((1u << LANES) - 1);
+    const unsigned doubtful =
+        ~v_mask_bits(trusted) & ((1u << ftf_min(LANES, job->n_columns - column)) - 1);
     return __builtin_expect(doubtful != 0, 0) ? redo_lanes(shared, distances, doubtful, row, column)
                                               : distances;
 }

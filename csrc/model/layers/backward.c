@@ -40,13 +40,13 @@ static ftf_status pack_mapped_rows(const ftf_layer *layer, const ftf_layer_sum *
     return status;
 }
 
-ftf_status ftf_layer_prepare_backward(const ftf_stage *stage)
+ftf_status ftf_layer_prepare_backward(const ftf_stage *stage, bool wants_dx)
 {
     ftf_layer *layer = (ftf_layer *)stage; /* only this cache ever changes */
     for (ftf_layer_sum *sum = layer->sums; sum < layer->sums + layer->n_sums; sum++) {
         const bool has_lone_units = sum->packed.first_lone_unit < sum->packed.n_units;
-        if (sum->for_backward ||
-            !(layer->metric || sum->term == FTF_TERM_product || has_lone_units))
+        const bool is_product = !layer->metric && sum->term == FTF_TERM_product;
+        if (sum->for_backward || !(is_product ? wants_dx : layer->metric || has_lone_units))
             continue;
         ftf_packed *packed = calloc(1, sizeof *packed), *none = NULL;
         if (!packed)
@@ -74,19 +74,36 @@ typedef struct {
 } backward_pass;
 
 /* a.T @ b, where whole vectors of b's rows may be read. */
-static void run_turned_product(const ftf_layer *layer, const ftf_view *a, size_t a_width,
-                               const ftf_view *b, size_t b_width, size_t n_rows, ftf_view lines,
-                               ftf_tile_start start)
+typedef struct {
+    ftf_tile_kernel *tile;
+    ftf_view a, b, lines;
+    size_t a_width, b_width, n_rows;
+    ftf_tile_start start;
+} turned_product;
+
+static ftf_status run_lines(void *context, size_t first, size_t count, int thread)
 {
-    const ftf_packed units = {b_width, n_rows, 1, b_width, .values = b->data};
+    (void)thread;
+    const turned_product *p = context;
+    const ftf_packed units = {p->b_width, p->n_rows, 1, p->b_width, .values = p->b.data};
     /* The tile goes down all the lines for each panel, so long ones are taken a few at a time. */
-    const size_t step = lines.row_stride > 1024 ? 4 * FTF_TILE_ROWS : a_width;
-    for (size_t first = 0; first < a_width; first += step) {
-        const ftf_view x = ftf_view_from(a, 0, first), y = ftf_view_from(&lines, first, 0);
-        layer->kernels->tiles[FTF_TERM_turned_product](
-            &(ftf_tile_job){&units, &x, &y, ftf_min(step, a_width - first), 0, n_rows, 0, b_width,
-                            start, .next_offset = (size_t)b->row_stride / ftf_item_size(b->dtype)});
+    const size_t step = p->lines.row_stride > 1024 ? 4 * FTF_TILE_ROWS : count;
+    for (const size_t end = first + count; first < end; first += step) {
+        const ftf_view x = ftf_view_from(&p->a, 0, first), y = ftf_view_from(&p->lines, first, 0);
+        p->tile(&(ftf_tile_job){
+            &units, &x, &y, ftf_min(step, end - first), 0, p->n_rows, 0, p->b_width, p->start,
+            .next_offset = (size_t)p->b.row_stride / ftf_item_size(p->b.dtype)});
     }
+    return FTF_OK;
+}
+
+static void run_turned_product(turned_product *p, size_t n_threads)
+{
+    if (n_threads == 1)
+        run_lines(p, 0, p->a_width, 0);
+    else
+        ftf_parallel_for(&(ftf_job){run_lines, p, p->a_width, ftf_divide_up(p->a_width, n_threads),
+                                    .n_threads = (int)n_threads});
 }
 
 /* Two more products on the forward tile: dx = G @ w, and the gradient x.T @ G or G.T @ x. */
@@ -94,29 +111,43 @@ static void product_backward(backward_pass b, const ftf_layer_sum *sum, const ft
 {
     const ftf_layer *layer = b.layer;
     const size_t d = sum->packed.n_features, m = layer->stage.n_outputs, n_rows = b.pass.n_rows;
+    const size_t n_threads = ftf_unit_threads(layer, b.pass, 1);
+    ftf_tile_kernel *const *tiles = layer->kernels->tiles;
     if (b.wants_dx)
-        layer->kernels->tiles[FTF_TERM_product](
-            &(ftf_tile_job){sum->for_backward, cotangents, &b.dx, n_rows, 0, m, 0, d,
-                            .start = b.dx_is_unwritten ? FTF_FROM_NOTHING : FTF_FROM_Y});
+        ftf_share_tile(tiles[FTF_TERM_product],
+                       &(ftf_tile_job){sum->for_backward, cotangents, &b.dx, n_rows, 0, m, 0, d,
+                                       .start = b.dx_is_unwritten ? FTF_FROM_NOTHING : FTF_FROM_Y},
+                       n_threads);
     if (b.pass.wants_only_dx)
         return;
-    void *total = ftf_line(layer, b.totals, sum->gradient_lines[0]);
     const ftf_dtype dtype = layer->stage.dtype;
-    if (!layer->totals_by_unit) {
-        run_turned_product(layer, &b.input, d, cotangents, m, n_rows,
-                           ftf_dense_view(total, dtype, layer->padded_units), FTF_FROM_Y);
-        return;
+    void *total = ftf_line(layer, b.totals, sum->gradient_lines[0]);
+    turned_product p = {tiles[FTF_TERM_turned_product],
+                        b.input,
+                        *cotangents,
+                        ftf_dense_view(total, dtype, layer->padded_units),
+                        d,
+                        m,
+                        n_rows,
+                        FTF_FROM_Y};
+    if (layer->totals_by_unit) {
+        p = (turned_product){p.tile,
+                             *cotangents,
+                             ftf_take_padded(&b.pass, d, dtype),
+                             ftf_dense_view(total, dtype, ftf_round_up(d, layer->kernels->lanes)),
+                             m,
+                             d,
+                             n_rows,
+                             FTF_FROM_Y};
+        ftf_copy(layer->stage.isa, &b.input, &p.b, n_rows, d);
+        ftf_diversion *diversion = ftf_diversion_in(layer, b.totals);
+        if (diversion->gradient) {
+            p.lines = ftf_dense_view(diversion->gradient, dtype, d);
+            p.start = diversion->is_begun ? FTF_FROM_Y : FTF_FROM_NOTHING;
+            diversion->is_begun = true;
+        }
     }
-    const ftf_view rows = ftf_take_padded(&b.pass, d, dtype);
-    ftf_copy(layer->stage.isa, &b.input, &rows, n_rows, d);
-    ftf_diversion *diversion = ftf_diversion_in(layer, b.totals);
-    const bool diverts = diversion->gradient;
-    run_turned_product(layer, cotangents, m, &rows, d, n_rows,
-                       diverts
-                           ? ftf_dense_view(diversion->gradient, dtype, d)
-                           : ftf_dense_view(total, dtype, ftf_round_up(d, layer->kernels->lanes)),
-                       diverts && !diversion->is_begun ? FTF_FROM_NOTHING : FTF_FROM_Y);
-    diversion->is_begun = diverts;
+    run_turned_product(&p, n_threads);
 }
 
 static void sum_backward(backward_pass b, const ftf_layer_sum *sum, const ftf_view *cotangents,

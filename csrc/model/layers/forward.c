@@ -23,24 +23,25 @@ static ftf_status run_some_units(void *context, size_t first, size_t count, int 
     return FTF_OK;
 }
 
-static void run_tile(const ftf_layer *layer, shared_units *shared, ftf_pass pass)
+size_t ftf_unit_threads(const ftf_layer *layer, ftf_pass pass, double share)
 {
-    const size_t n_units = shared->job.n_units;
-    size_t n_threads = pass.n_threads;
-    if (n_threads > 1) {
-        double share = (double)n_units / (double)layer->stage.n_outputs;
-        double nanoseconds = share * ftf_stage_nanoseconds(&layer->stage, pass.n_rows);
-        n_threads = ftf_min(n_threads, ftf_threads_worth(nanoseconds));
-    }
+    if (pass.n_threads == 1)
+        return 1;
+    const double nanoseconds = share * ftf_stage_nanoseconds(&layer->stage, pass.n_rows);
+    return ftf_min(pass.n_threads, ftf_threads_worth(nanoseconds));
+}
+
+void ftf_share_tile(ftf_tile_kernel *tile, const ftf_tile_job *job, size_t n_threads)
+{
     if (n_threads == 1) {
-        shared->tile(&shared->job);
+        tile(job);
         return;
     }
     ftf_parallel_for(&(ftf_job){
         .run = run_some_units,
-        .context = shared,
-        .n_items = n_units,
-        .items_per_task = ftf_round_up(ftf_divide_up(n_units, n_threads), FTF_UNIT_BLOCK),
+        .context = &(shared_units){tile, *job},
+        .n_items = job->n_units,
+        .items_per_task = ftf_round_up(ftf_divide_up(job->n_units, n_threads), FTF_UNIT_BLOCK),
         .n_threads = (int)n_threads,
     });
 }
@@ -92,12 +93,22 @@ void ftf_run_sum(const ftf_layer *layer, const ftf_layer_sum *sum, const ftf_vie
     } else {
         /* Skipping costs this light term enough to be a kernel of its own. */
         const bool skips = layer->stage.marginalizes && sum->term == FTF_TERM_scaled_square;
-        shared_units shared = {
-            layer->kernels->tiles[skips ? FTF_TERM_known_scaled_square : sum->term],
-            {&sum->packed, input, y, pass.n_rows, 0, sum->packed.n_features, first_unit, n_units,
-             sum->has_starts ? FTF_FROM_STARTS : FTF_FROM_NOTHING, NULL, layer->power,
-             layer->stage.marginalizes, layer->next_offset}};
-        run_tile(layer, &shared, pass);
+        const ftf_tile_job job = {&sum->packed,
+                                  input,
+                                  y,
+                                  pass.n_rows,
+                                  0,
+                                  sum->packed.n_features,
+                                  first_unit,
+                                  n_units,
+                                  sum->has_starts ? FTF_FROM_STARTS : FTF_FROM_NOTHING,
+                                  NULL,
+                                  layer->power,
+                                  layer->stage.marginalizes,
+                                  layer->next_offset};
+        ftf_share_tile(
+            layer->kernels->tiles[skips ? FTF_TERM_known_scaled_square : sum->term], &job,
+            ftf_unit_threads(layer, pass, (double)n_units / (double)layer->stage.n_outputs));
     }
 }
 

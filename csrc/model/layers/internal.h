@@ -150,6 +150,10 @@ ftf_status ftf_follow_recipe(ftf_layer *layer, const ftf_layer_options *options,
 void ftf_layer_forward(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass);
 size_t ftf_layer_scratch(const ftf_layer *layer);
 
+/* How many of the pass's threads this share of the layer's work is worth. */
+size_t ftf_unit_threads(const ftf_layer *layer, ftf_pass pass, double share);
+void ftf_share_tile(ftf_tile_kernel *tile, const ftf_tile_job *job, size_t n_threads);
+
 /* The rows that the sums read. */
 ftf_view ftf_layer_input(const ftf_layer *layer, const ftf_view *x, ftf_pass *pass);
 
@@ -182,7 +186,7 @@ void ftf_layer_record(const ftf_stage *stage, const ftf_view *x, const ftf_view 
 void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
                         const ftf_view *dx, char *totals, ftf_pass pass);
 size_t ftf_layer_backward_scratch(const ftf_layer *layer);
-ftf_status ftf_layer_prepare_backward(const ftf_stage *stage);
+ftf_status ftf_layer_prepare_backward(const ftf_stage *stage, bool wants_dx);
 void ftf_layer_open_totals(const ftf_stage *stage, char *totals, void *const *gradients);
 ftf_status ftf_layer_collect(const ftf_stage *stage, char *totals, void *const *gradients);
 

@@ -207,7 +207,7 @@ static const ftf_layer *twin_of(const ftf_layer *layer)
                          &(ftf_layer_options){.marginalizes = layer->stage.marginalizes}, &twin,
                          &error) != FTF_OK)
         return NULL;
-    if (ftf_layer_prepare_backward(twin) != FTF_OK ||
+    if (ftf_layer_prepare_backward(twin, true) != FTF_OK ||
         !atomic_compare_exchange_strong(&((ftf_layer *)layer)->twin, &none, twin))
         ftf_stage_release(twin);
     return (const ftf_layer *)layer->twin;
