@@ -49,8 +49,9 @@ configure-%: $(VENV)/group-build
 	$(BIN)/cmake -S tests/c -B build/$* -G Ninja $(OPTIONS_$*) \
 		-DFASTTF_WERROR=$(FASTTF_WERROR) -DFASTTF_OPENMP=$(FASTTF_OPENMP)
 
+# Ninja cannot use the job server of make, and complains if it is offered.
 compile-%: configure-%
-	$(BIN)/cmake --build build/$*
+	MAKEFLAGS= $(BIN)/cmake --build build/$*
 
 test-clang: compile-c compile-clang
 	tests/c/run build/clang build/c

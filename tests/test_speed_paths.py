@@ -187,3 +187,22 @@ def test_many_neighbours_are_the_first_of_a_stable_sort(metric, k, dtype):
         distances, indices = kneighbors(queries, stored, k, metric, **parameters)
         assert_array_equal(indices, order)
         assert_same_bits(distances, np.take_along_axis(matrix, order, 1))
+
+
+def test_a_search_of_several_batches_excludes_each_query():
+    X = np.random.default_rng(0).normal(size=(1300, 2))
+    matrix = cdist(X, X) + np.diag(np.full(1300, np.inf))
+    indices = kneighbors(X, X, 1000, exclude_self=True)[1]
+    assert_array_equal(indices, np.argsort(matrix, kind="stable")[:, :1000])
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_column_of_many_categories(order):
+    X = np.random.default_rng(0).integers(0, [3, 3000], (20_000, 2)).astype(float, order=order)
+    metric = HeterogeneousMetric("heom", [0, 1]).fit(X[:100])
+    assert_allclose(cdist(X, X[-9:], metric) ** 2, (X[:, None] != X[-9:]).sum(-1))
+
+
+def test_a_jacobian_too_slow_for_one_sweep():
+    layer = fasttf.Layer("linear", 1500, 900, 0)
+    assert_array_equal(layer.jacobian(np.ones((1, 1500)))[0], layer.params["w"])

@@ -144,9 +144,11 @@ def endless(shape, strides=None):
 
 
 WIDE = random_network((64, 2000, 2000, 1), np.float64)
+SQUARE = WIDE.layers[1]
 RISING = np.linspace(1, 2, 2000 * 2000).reshape(2000, -1)
 ENDLESS_CALLS = {
     "network": lambda: WIDE(endless((10**7, 64))),
+    "one row's Jacobian": lambda: fasttf.Network([SQUARE] * 40).jacobian(np.ones((1, 2000))),
     "matrix": lambda: cdist(*[endless((10**6, 64))] * 2, "canberra", out=endless((10**6,) * 2)),
     "search": lambda: kneighbors(*[endless((10**6, 4))] * 2, 1, "minkowski", p=2.7),
     "pairs redone": lambda: pdist(RISING * 1e-200, "minkowski", p=2.7),

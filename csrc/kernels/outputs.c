@@ -108,7 +108,7 @@ INLINE void choose_blocks(formula *f, size_t output, bool derivative, ftf_parame
         if (SHORTCUTS[i].output != output)
             continue;
         branches = true;
-        if (parameters.scalars[SHORTCUTS[i].parameter] == SHORTCUTS[i].value) {
+        if (!is_done && parameters.scalars[SHORTCUTS[i].parameter] == SHORTCUTS[i].value) {
             const size_t known = SHORTCUTS[i].parameter;
             const ftf_parameters fixed = {
                 .scalars = {known == 0 ? SHORTCUTS[i].value : parameters.scalars[0],

@@ -5,9 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define NANOSECONDS_PER_BLOCK 20e6
+
 typedef struct {
     const ftf_stage *root;
     const ftf_backward_call *call;
+    size_t first_output, n_outputs; /* of a Jacobian; otherwise there are none */
 } backward_job;
 
 static ftf_view plain_rows(const ftf_stage *root, const ftf_view *rows, size_t first, size_t width,
@@ -61,33 +64,35 @@ static void jacobian_block(void *context, size_t first, size_t slice, char *tota
     char *kept = pass.scratch;
     pass.scratch += kept_size;
     ftf_record(root, &x, NULL, pass);
-    if (root->n_outputs > 1)
+    if (job->n_outputs > 1)
         memcpy(kept, pass.scratch, kept_size);
     memset(dy.data, 0, pass.n_rows * (size_t)dy.row_stride);
-    for (size_t output = 0; output < root->n_outputs; output++) {
+    for (size_t i = 0, output = job->first_output; i < job->n_outputs; i++, output++) {
         for (size_t row = 0; row < pass.n_rows; row++) {
-            ftf_write(ftf_row(&dy, row), dtype, output - (output > 0), 0);
+            ftf_write(ftf_row(&dy, row), dtype, output - (i > 0), 0);
             ftf_write(ftf_row(&dy, row), dtype, output, 1);
         }
-        if (output > 0)
+        if (i > 0)
             memcpy(pass.scratch, kept, kept_size);
         const ftf_view dx = ftf_view_from(&call->dx, 0, output * root->n_inputs);
         write_dx(root, &x, &dy, &dx, first, totals, pass, &spare);
     }
 }
 
-static ftf_status sweep_rows(const ftf_stage *root, const ftf_backward_call *call, bool is_jacobian,
-                             ftf_error *error)
+static ftf_status sweep_rows(backward_job job, ftf_error *error)
 {
+    const ftf_stage *root = job.root;
+    const ftf_backward_call *call = job.call;
+    const bool is_jacobian = job.n_outputs > 0;
     ftf_sweep sweep = {
         .root = root,
         .n_rows = call->n_rows,
         .run_block = is_jacobian ? jacobian_block : backward_block,
-        .context = &(backward_job){root, call},
+        .context = &job,
         .scratch_per_row = 2 * ftf_scratch_size(root->n_inputs, FTF_FLOAT64) +
                            ftf_scratch_size(root->n_outputs, FTF_FLOAT64) +
                            (is_jacobian ? root->kept_per_row : 0),
-        .n_more_passes = is_jacobian ? root->n_outputs - 1 : 0,
+        .n_more_passes = is_jacobian ? job.n_outputs - 1 : 0,
         .gradients = call->gradients,
         .n_threads = call->n_threads,
         .cancel = call->cancel,
@@ -100,10 +105,21 @@ static ftf_status sweep_rows(const ftf_stage *root, const ftf_backward_call *cal
 ftf_status ftf_model_backward(const ftf_model *model, const ftf_backward_call *call,
                               ftf_error *error)
 {
-    return sweep_rows(model->root, call, false, error);
+    return sweep_rows((backward_job){model->root, .call = call}, error);
 }
 
 ftf_status ftf_model_jacobian(const ftf_model *model, ftf_backward_call call, ftf_error *error)
 {
-    return sweep_rows(model->root, &call, true, error);
+    /* A block cannot be interrupted, so it takes only as many outputs as it can do in good time. */
+    const ftf_stage *root = model->root;
+    const double pass_time =
+        1 + ftf_stage_nanoseconds(root, ftf_min(call.n_rows, 12 * FTF_TILE_ROWS));
+    const size_t step = 1 + (size_t)(NANOSECONDS_PER_BLOCK / pass_time);
+    for (size_t first = 0; first < root->n_outputs; first += step) {
+        if (first > 0 && ftf_is_cancelled(call.cancel))
+            return FTF_CANCELLED;
+        FTF_TRY(sweep_rows(
+            (backward_job){root, &call, first, ftf_min(step, root->n_outputs - first)}, error));
+    }
+    return FTF_OK;
 }

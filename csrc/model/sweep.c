@@ -85,9 +85,7 @@ ftf_status ftf_sweep_run(ftf_sweep *sweep, ftf_error *error)
     const size_t slice_rows = ftf_max(ftf_divide_up(sweep->n_rows, n_slices), 1);
     const size_t scratch_per_row = ftf_backward_scratch(root) + sweep->scratch_per_row;
     size_t most_rows = 12 * FTF_TILE_ROWS;
-    while (most_rows > FTF_TILE_ROWS &&
-           (most_rows * scratch_per_row > (size_t)32 << 20 ||
-            n_passes * ftf_stage_nanoseconds(root, most_rows) > 10 * NANOSECONDS_PER_TASK))
+    while (most_rows > FTF_TILE_ROWS && most_rows * scratch_per_row > (size_t)32 << 20)
         most_rows /= 2;
     const size_t even_rows = ftf_divide_up(slice_rows, ftf_divide_up(slice_rows, most_rows));
     const size_t block_rows = ftf_min(ftf_round_up(even_rows, FTF_TILE_ROWS), slice_rows);

@@ -4,6 +4,7 @@ from libc.math cimport INFINITY, fabs
 
 cdef enum:
     ROWS_AT_ONCE = 128
+    VALUES_PER_STEP = 1 << 22
     MEMOS_PER_COLUMN = 64
     EXACT_IN_FLOAT32 = 1 << 24
 
@@ -14,7 +15,13 @@ cdef struct Memo:
     bint is_set
 
 
-cdef inline Py_ssize_t memo_slot(double value) noexcept:
+cdef struct Column:
+    Memo *memos
+    Py_ssize_t credit  # earned by rows, and spent on values that are in no memo
+    bint is_left
+
+
+cdef inline Py_ssize_t memo_slot(double value) noexcept nogil:
     """NaN and the small whole numbers, which most categories are, each have one of their own."""
     cdef double rounded = value + 6755399441055744.0
     cdef uint64_t bits
@@ -40,7 +47,7 @@ cdef class Recoder:
         assert len(first_keys) - 1 == len(positions) == len(missing_codes)
         assert first_keys[len(positions)] == len(keys) == len(codes)
 
-    cdef double look_up(self, Py_ssize_t place, double value, code_of) except? -1:
+    cdef double look_up(self, Py_ssize_t place, double value, code_of) except? -1 nogil:
         cdef Py_ssize_t low = self.first_keys[place], high = self.first_keys[place + 1], middle
         if value != value:
             return self.missing_codes[place]
@@ -52,11 +59,11 @@ cdef class Recoder:
                 low = middle + 1
             else:
                 high = middle
-        return code_of(place, value)
+        with gil:
+            return code_of(place, value)
 
-    cdef int fill_column(self, Py_ssize_t place, const char *source, Py_ssize_t stride,
-                         floating *to, Py_ssize_t count, Memo *memos, code_of) except -1:
-        """Returns whether it could."""
+    cdef int fill_column(self, Py_ssize_t place, const char *source, Py_ssize_t stride, floating *to,
+                         Py_ssize_t count, Column *column, code_of) except -1 nogil:
         cdef Py_ssize_t row
         cdef double value
         cdef uint64_t bits
@@ -66,49 +73,70 @@ cdef class Recoder:
             for row in range(count):
                 to[row] = (<const floating *>(source + row * stride))[0]
                 is_refused |= fabs(to[row]) == INFINITY
-            return not is_refused
-        memos += (place - self.n_copied) * MEMOS_PER_COLUMN
+            column.is_left = is_refused
+            return 0
+        column.credit += count // 32
         for row in range(count):
             value = (<const floating *>(source + row * stride))[0]
             memcpy(&bits, &value, sizeof(bits))
-            memo = memos + memo_slot(value)
+            memo = column.memos + memo_slot(value)
             if memo.bits != bits or not memo.is_set:
-                memo[0] = Memo(bits, self.look_up(place, value, code_of), True)
-                is_refused |= memo.code >= EXACT_IN_FLOAT32
+                memo.bits, memo.is_set, memo.code = bits, True, self.look_up(place, value, code_of)
+                column.credit -= 1
+                # NumPy does better with a column of a great many categories.
+                if memo.code >= EXACT_IN_FLOAT32 or column.credit < -4 * MEMOS_PER_COLUMN:
+                    column.is_left = True
+                    break
             to[row] = memo.code
-        return not is_refused
+        return 0
+
+    cdef int fill(self, ftf_view x, ftf_view rows, Py_ssize_t first, Py_ssize_t end, Column *columns,
+                  code_of) except -1 nogil:
+        # Whole columns if they lie together, and otherwise as many rows as stay in cache.
+        cdef Py_ssize_t step = end if x.row_stride == rows.row_stride else ROWS_AT_ONCE, place, count
+        cdef const char *source
+        cdef char *to
+        while first < end:
+            count = min(step, end - first)
+            for place in range(self.positions.shape[0]):
+                if columns[place].is_left:
+                    continue
+                source = x.data + first * x.row_stride + self.positions[place] * x.column_stride
+                to = rows.data + first * rows.row_stride + place * rows.column_stride
+                if x.dtype == FTF_FLOAT32:
+                    self.fill_column(place, source, x.row_stride, <float *>to, count,
+                                     columns + place, code_of)
+                else:
+                    self.fill_column(place, source, x.row_stride, <double *>to, count,
+                                     columns + place, code_of)
+            first += count
+        return 0
 
     def __call__(self, cnp.ndarray X not None, code_of):
         """The rows, and the set of their columns that are still to be written.
 
         `code_of(i, value)` answers for a value that is no key of column i.
         """
-        cdef Py_ssize_t width = self.positions.shape[0], first = 0, place, count
+        cdef Py_ssize_t width = self.positions.shape[0], first = 0, end, place
         assert is_float_matrix(X) and cnp.PyArray_ISALIGNED(X) and X.shape[1] == width
         cdef cnp.ndarray rows = cnp.PyArray_EMPTY(2, X.shape, cnp.PyArray_TYPE(X), 1)
-        cdef cnp.npy_intp memo_bytes = (width - self.n_copied) * MEMOS_PER_COLUMN * sizeof(Memo)
-        cdef cnp.ndarray memory = cnp.PyArray_ZEROS(1, &memo_bytes, cnp.NPY_UINT8, 0)
-        cdef Memo *memos = <Memo *>memory.data
-        cdef Py_ssize_t stride = X.strides[0]
-        # Whole columns if they lie together, and otherwise as many rows as stay in cache.
-        cdef Py_ssize_t step = ROWS_AT_ONCE * (32 if cnp.PyArray_IS_F_CONTIGUOUS(X) else 1)
-        cdef const char *source
-        cdef void *to
-        cdef bint is_done
-        left = set()
-        while first == 0 or first < X.shape[0]:
-            count = min(step, X.shape[0] - first)
-            for place in range(width):
-                source = <const char *>cnp.PyArray_GETPTR2(X, first, max(self.positions[place], 0))
-                to = cnp.PyArray_GETPTR2(rows, first, place)
-                if self.positions[place] < 0:
-                    is_done = False
-                elif dtype_of(X) == FTF_FLOAT32:
-                    is_done = self.fill_column(place, source, stride, <float *>to, count, memos, code_of)
-                else:
-                    is_done = self.fill_column(place, source, stride, <double *>to, count, memos, code_of)
-                if not is_done:
-                    left.add(place)
-            first += step
-            PyErr_CheckSignals()
-        return rows, left
+        cdef cnp.npy_intp n_bytes = (
+            width * sizeof(Column) + (width - self.n_copied) * MEMOS_PER_COLUMN * sizeof(Memo))
+        cdef cnp.ndarray memory = cnp.PyArray_ZEROS(1, &n_bytes, cnp.NPY_UINT8, 0)
+        cdef Column *columns = <Column *>memory.data
+        cdef Memo *memos = <Memo *>(columns + width)
+        for place in range(width):
+            columns[place].is_left = self.positions[place] < 0
+            columns[place].memos = memos + max(place - self.n_copied, 0) * MEMOS_PER_COLUMN
+
+        cdef ftf_view x = matrix_view(X), to = matrix_view(rows)
+        while first < X.shape[0]:
+            end = min(first + 1 + VALUES_PER_STEP // width, X.shape[0])
+            if (end - first) * width < NANOSECONDS_WITH_GIL:
+                self.fill(x, to, first, end, columns, code_of)
+            else:
+                with nogil:
+                    self.fill(x, to, first, end, columns, code_of)
+                PyErr_CheckSignals()
+            first = end
+        return rows, {place for place in range(width) if columns[place].is_left}

@@ -2,11 +2,14 @@
 
 #include <stdlib.h>
 
+/* Queries go in batches, so that their shortlists add little to the memory of the results. */
+#define MOST_PLACES ((size_t)1 << 20)
+
 typedef struct {
     const ftf_metric *metric;
     const ftf_neighbors *results;
     ftf_shortlists lists; /* all the queries' for one part of the stored rows, and then the next */
-    size_t n_queries, n_parts;
+    size_t first_query, n_queries, n_parts;
     bool excludes_self;
 } search;
 
@@ -21,7 +24,8 @@ static void select_from_strip(void *context, const ftf_finish_job *strip, size_t
                                    (char *)all->distances + place * ftf_item_size(s->metric->dtype),
                                    all->indices + place},
                                   s->lists.pools + row * (all->k > FTF_LONGEST_LIST)};
-    const int64_t own_column = s->excludes_self ? (int64_t)(first_query - first_column) : INT64_MIN;
+    const int64_t own_column =
+        s->excludes_self ? (int64_t)(s->first_query + first_query - first_column) : INT64_MIN;
     s->metric->kernels->distance->select(strip, &lists, (int64_t)first_column, own_column);
 }
 
@@ -34,15 +38,10 @@ static ftf_status rank_queries(void *context, size_t first, size_t count, int th
     return FTF_OK;
 }
 
-ftf_status ftf_kneighbors(const ftf_stored *stored, const ftf_view *queries, size_t n_queries,
-                          bool excludes_self, const ftf_neighbors *nearest, ftf_cancel_hook cancel)
+static ftf_status search_batch(search s, const ftf_stored *stored, const ftf_view *queries,
+                               ftf_cancel_hook cancel)
 {
-    const size_t k = nearest->k;
-    if (k < 1 || k + excludes_self > stored->n_rows)
-        return FTF_INVALID_ARGUMENT;
-    if (n_queries == 0)
-        return FTF_OK;
-    search s = {stored->metric, nearest, .n_queries = n_queries, .excludes_self = excludes_self};
+    const size_t k = s.results->k, n_queries = s.n_queries;
     ftf_scan scan = {
         stored, *queries, n_queries, .cancel = cancel, .consume = select_from_strip, .context = &s};
     ftf_scan_plan(&scan);
@@ -67,4 +66,25 @@ ftf_status ftf_kneighbors(const ftf_stored *stored, const ftf_view *queries, siz
                                              .cancel = cancel});
     free(s.lists.pools);
     return status;
+}
+
+ftf_status ftf_kneighbors(const ftf_stored *stored, const ftf_view *queries, size_t n_queries,
+                          bool excludes_self, const ftf_neighbors *nearest, ftf_cancel_hook cancel)
+{
+    const size_t k = nearest->k, item_size = ftf_item_size(stored->metric->dtype);
+    if (k < 1 || k + excludes_self > stored->n_rows)
+        return FTF_INVALID_ARGUMENT;
+    const size_t step = ftf_round_up(1 + MOST_PLACES / ftf_shortlist_places(k), 96);
+    for (size_t first = 0; first < n_queries; first += step) {
+        if (first > 0 && ftf_is_cancelled(cancel))
+            return FTF_CANCELLED;
+        const ftf_view batch = ftf_view_from(queries, first, 0);
+        const ftf_neighbors results = {k, (char *)nearest->distances + first * k * item_size,
+                                       nearest->indices + first * k};
+        const search s = {stored->metric, &results, .first_query = first,
+                          .n_queries = ftf_min(step, n_queries - first),
+                          .excludes_self = excludes_self};
+        FTF_TRY(search_batch(s, stored, &batch, cancel));
+    }
+    return FTF_OK;
 }

@@ -243,7 +243,7 @@ void ftf_layer_record(const ftf_stage *stage, const ftf_view *x, const ftf_view 
         ftf_run_sum(layer, &layer->sums[i], &input, &sums[i], pass, 0, stage->n_outputs);
     if (y)
         ftf_finish_units(layer, &input, sums, y, pass, 0, stage->n_outputs);
-    /* A plain product needs no results, so they become slopes at once, for any number of returns.
+    /* A plain product needs no results, so it keeps slopes, which a Jacobian then finds only once.
      */
     if (layer->combination == FTF_ITSELF && layer->kind->output && !pass.omits_last_output)
         ftf_output_find_slopes(&layer->output, sums, pass.n_rows, stage->n_outputs);
