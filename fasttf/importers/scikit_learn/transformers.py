@@ -84,7 +84,14 @@ def _imputer(imputer: Any, origins: Origins, context: Context) -> Step:
     return [Concat([joined(stages), joined(flags)])], results
 
 
-def _places(encoder: Any, column: int) -> tuple[list[int], str | int]:
+def _counts_unknown_as_rare(encoder: Any) -> list[bool]:
+    """For each column. Releases differ on "warn", so the encoder is asked."""
+    is_valid = np.zeros((1, len(encoder.categories_)), bool)
+    encoder._map_infrequent_categories(np.zeros(is_valid.shape, int), is_valid, {})
+    return [bool(joins) for joins in is_valid[0]]
+
+
+def _places(encoder: Any, column: int, joins_rare: bool) -> tuple[list[int], str | int]:
     """Of each category's indicator, and the rule for unknown ones."""
     places = np.arange(len(encoder.categories_[column]))
     groups = (
@@ -97,7 +104,6 @@ def _places(encoder: Any, column: int) -> tuple[list[int], str | int]:
         places = np.where(places == dropped, -1, places - (places > dropped))
     if encoder.handle_unknown == "error":
         return places.tolist(), "error"
-    joins_rare = groups is not None and encoder.handle_unknown != "ignore"
     return places.tolist(), int(places[rare]) if joins_rare else "ignore"
 
 
@@ -115,7 +121,8 @@ def _encoder(encoder: Any, origins: Origins, context: Context) -> Step:
         if origin is not None and is_empty:
             context.as_number(encoder, origin, "")
         categories.append([context.as_number(encoder, origin, value) for value in known])
-    places, unknown = zip(*(_places(encoder, i) for i in range(len(origins))), strict=True)
+    columns = enumerate(_counts_unknown_as_rare(encoder))
+    places, unknown = zip(*(_places(encoder, *column) for column in columns), strict=True)
     stage = OneHot(categories, unknown, places)
     return [stage], context.consume(origins, stage.n_outputs)
 
