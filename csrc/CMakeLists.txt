@@ -25,7 +25,7 @@ include_directories(. include)
 add_library(fasttf_core OBJECT
   file/checksum.c file/disk.c file/read.c file/write.c
   model/arrays.c model/backward.c model/catalogue.c model/decision.c model/forward.c model/kinds.c
-  model/model.c model/names.c model/output.c model/output_arrays.c model/stage.c
+  model/jacobian.c model/model.c model/names.c model/output.c model/output_arrays.c model/stage.c
   model/sweep.c
   model/activation.c model/containers.c model/gather.c model/impute.c model/links.c
   model/one_hot.c model/scale.c model/spheres.c model/tally.c

@@ -152,14 +152,26 @@ def frame_dtypes(frame: Any) -> set[Any]:
     return set(frame.dtypes) if blocks is None else {block.dtype for block in blocks}
 
 
-def _plain_frame_values(frame: Any) -> Array | None:
-    """A pandas DataFrame in one step, if its columns allow that."""
+def is_frame(value: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.DataFrame)
+
+
+def plain_frame_values(frame: Any) -> Array | None:
+    """A pandas DataFrame in one step, if it is one and its columns allow that."""
+    if not is_frame(frame):
+        return None
     dtypes = frame_dtypes(frame)
     for dtype in dtypes:
         if not isinstance(dtype, np.dtype) or dtype.kind not in _REAL_KINDS:
             return None
-    values: Array = frame.to_numpy() if len(dtypes) == 1 else frame.to_numpy(precision_of(*dtypes))
+    values: Array = frame.values if len(dtypes) == 1 else frame.to_numpy(precision_of(*dtypes))
     return values
+
+
+def frames_line_up(a: Any, b: Any) -> bool:
+    """Whether both are pandas DataFrames, with the same columns in the same order."""
+    return is_frame(a) and is_frame(b) and a.columns.equals(b.columns)
 
 
 def _table_values(table: Any, labels: list[Any], name: str) -> Array:
@@ -180,10 +192,11 @@ def refuse_masked_or_sparse(value: Any, name: str) -> None:
 def as_reals(value: Any, name: str) -> Array:
     """A plain array of booleans, integers or floats; None and pandas.NA become NaN."""
     if type(value) is not np.ndarray:
-        if is_pandas(value):
-            values = _plain_frame_values(value) if value.ndim == 2 else _series_values(value, name)
-            if values is not None:
-                return values
+        values = plain_frame_values(value)
+        if values is not None:
+            return values
+        if is_pandas(value) and value.ndim == 1:
+            return _series_values(value, name)
         labels = column_names(value)
         if labels is not None:
             return _table_values(value, labels, name)

@@ -87,7 +87,7 @@ class Stage(engine.Model):
         return dX, gradients
 
     def jacobian(self, X: Any) -> Array:
-        """d stage(X) / dX, as (n_rows, n_outputs, n_inputs). It takes a backward pass an output."""
+        """d stage(X) / dX, as (n_rows, n_outputs, n_inputs)."""
         return self._jacobian(self.encode(X))
 
     def _new_gradients(self, arrays: list[Array]) -> Any:

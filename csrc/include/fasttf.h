@@ -162,8 +162,8 @@ ftf_status ftf_decision_function_f32(const ftf_model *model, ftf_workspace *work
 ftf_status ftf_decision_function_f64(const ftf_model *model, ftf_workspace *workspace,
                                      const double *x, size_t n_rows, double *scores);
 
-/* The derivatives of ftf_forward, as jacobian[row][output][input]. It allocates, and takes one
- * backward pass for each output. */
+/* The derivatives of ftf_forward, as jacobian[row][output][input]. It allocates, and takes up to
+ * one backward pass for each output. */
 ftf_status ftf_jacobian_f32(const ftf_model *model, ftf_workspace *workspace, const float *x,
                             size_t n_rows, float *jacobian);
 ftf_status ftf_jacobian_f64(const ftf_model *model, ftf_workspace *workspace, const double *x,

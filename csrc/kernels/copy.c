@@ -36,87 +36,184 @@ INLINE void copy_line(const char *from, ptrdiff_t from_stride, char *to, ptrdiff
     }
 }
 
-static size_t distance(ptrdiff_t stride) { return stride < 0 ? -stride : stride; }
+/* Lines of values to copy. Strides are in bytes: from line to line, and along one. */
+typedef struct {
+    const char *from;
+    char *to;
+    ptrdiff_t from_stride, from_step, to_stride, to_step;
+    size_t n_lines, length;
+} lines;
 
-INLINE void copy_rows(ftf_view from, ftf_view to, size_t n_rows, size_t n_columns, bool convert)
+INLINE lines crosswise(lines l)
 {
-    for (size_t row = 0; row < n_rows; row++)
-        copy_line(ftf_row(&from, row), from.column_stride, ftf_row(&to, row), to.column_stride,
-                  n_columns, convert);
+    return (lines){l.from,    l.to,        l.from_step, l.from_stride,
+                   l.to_step, l.to_stride, l.length,    l.n_lines};
 }
 
-/* The rows that follow will be wanted next, and there are too many columns for the hardware to
- * follow each as a stream. */
-static void prefetch_next_rows(const ftf_view *from, size_t n_rows, size_t n_columns)
+INLINE void prefetch(const char *values, size_t offset, size_t size)
 {
-    const size_t size = n_rows * sizeof(real), line = 64;
-    for (size_t column = 0; column < n_columns; column++)
-        for (size_t offset = 0; offset < size; offset += line)
-            __builtin_prefetch(
-                (void *)((uintptr_t)ftf_view_from(from, n_rows, column).data + offset), 0, 2);
+    for (size_t i = 0; i < size; i += 64)
+        __builtin_prefetch((void *)((uintptr_t)values + offset + i), 0, 2);
 }
 
-INLINE void turn_square(const char *from, ptrdiff_t from_stride, char *to, ptrdiff_t to_stride,
-                        size_t n_rows, size_t n_columns)
+INLINE void copy_lines(lines l, bool convert, bool has_sequel)
+{
+    const size_t size = l.length * sizeof(real);
+    for (size_t i = 0; has_sequel && i < l.n_lines; i++)
+        prefetch(l.from + (ptrdiff_t)i * l.from_stride, size, size);
+    for (size_t i = 0; i < l.n_lines; i++, l.from += l.from_stride, l.to += l.to_stride)
+        copy_line(l.from, l.from_step, l.to, l.to_step, l.length, convert);
+}
+
+/* ---- Turning: the lines are plain in the source, and lie across plain ones in the target ---- */
+
+INLINE void turn_square(const char *from, ptrdiff_t from_stride, char *to, ptrdiff_t to_step,
+                        size_t n_lines, size_t length, size_t room)
 {
     vec square[LANES];
     UNROLLED
-    for (size_t i = 0; i < LANES; i++)
-        square[i] = i < n_rows ? v_load_upto((const real *)(from + (ptrdiff_t)i * from_stride),
-                                             n_columns, 0)
-                               : v_splat(0);
+    for (size_t i = 0; i < LANES; i++, from += from_stride) {
+        __asm__("" : "+r"(from)); /* one pointer, or the compiler prepares one for each line */
+        square[i] = i < n_lines ? v_load_upto((const real *)from, length, 0) : v_splat(0);
+    }
     v_transpose(square);
     UNROLLED
-    for (size_t i = 0; i < LANES; i++)
-        if (i < n_columns)
-            v_store_upto((real *)(to + (ptrdiff_t)i * to_stride), square[i], n_rows);
+    for (size_t i = 0; i < LANES; i++, to += to_step) {
+        __asm__("" : "+r"(to));
+        if (i < length)
+            v_store_upto((real *)to, square[i], room);
+    }
 }
 
-/* From plain rows to plain columns. */
-static void turn_rows(ftf_view from, ftf_view to, size_t n_rows, size_t n_columns)
+/* Where a step over a vector's worth begins: the last goes back over some, to be a whole one. */
+INLINE size_t step_start(size_t place, size_t count)
 {
-    const bool adjoin = ftf_rows_adjoin(&from, n_columns);
-    const size_t lead = ftf_max(n_rows * n_columns * sizeof(real), 4096);
-    for (size_t row = 0; row < n_rows; row += LANES) {
-        for (size_t column = 0; column < n_columns; column += LANES) {
-            const char *source = ftf_view_from(&from, row, column).data;
-            /* Reading down the rows hides from the hardware that memory is read in order. */
-            const uintptr_t ahead = (uintptr_t)ftf_row(&from, row) + lead + column * sizeof(vec);
-            for (size_t offset = 0; adjoin && offset < LANES * sizeof(vec); offset += 64)
-                __builtin_prefetch((void *)(ahead + offset), 0, 2);
-            char *target = ftf_view_from(&to, row, column).data;
-            if (row + LANES <= n_rows && column + LANES <= n_columns)
-                turn_square(source, from.row_stride, target, to.column_stride, LANES, LANES);
-            else
-                turn_square(source, from.row_stride, target, to.column_stride, n_rows - row,
-                            n_columns - column);
+    return ftf_min(place, count - ftf_min(count, LANES));
+}
+
+#define STRETCH (LANES < 8 ? 64 / sizeof(real) : LANES) /* of the lines, between prefetches */
+
+INLINE void turn_lines(lines l, bool whole, bool has_sequel)
+{
+    const size_t size = l.length * sizeof(real), lead = ftf_max(l.n_lines * size, 4096);
+    const bool adjoin = l.from_stride == (ptrdiff_t)size;
+    const bool may_spill = l.to_step == (ptrdiff_t)(l.n_lines * sizeof(real));
+    for (size_t next_line = 0; next_line < l.n_lines; next_line += LANES) {
+        const size_t line = step_start(next_line, l.n_lines);
+        const char *from = l.from + (ptrdiff_t)line * l.from_stride;
+        char *to = l.to + line * sizeof(real);
+        for (size_t first = 0; first < l.length; first += STRETCH) {
+            /* Reading across the lines hides from the hardware that memory is read in order. */
+            if (adjoin)
+                prefetch(from, lead + first * sizeof(vec), STRETCH * sizeof(vec));
+            for (size_t i = 0; has_sequel && first * sizeof(real) % 64 == 0 && i < LANES; i++)
+                prefetch(from + (ptrdiff_t)i * l.from_stride, size + first * sizeof(real), 1);
+            const size_t end = STRETCH > LANES ? ftf_min(first + STRETCH, l.length) : first + 1;
+            for (size_t next = first; next < end; next += LANES) {
+                const size_t place = step_start(next, l.length);
+                /* A whole vector is quicker to store, and may spill into what is written later. */
+                const size_t room =
+                    whole || (may_spill && next + 2 * LANES <= l.length) ? LANES : l.n_lines;
+                turn_square(from + place * sizeof(real), l.from_stride,
+                            to + (ptrdiff_t)place * l.to_step, l.to_step, whole ? LANES : l.n_lines,
+                            whole ? LANES : l.length, room);
+            }
         }
     }
 }
 
-void KERNEL(copy)(const ftf_view *source, const ftf_view *target, size_t n_rows, size_t n_columns)
+#define MOST_STRANDS 4
+
+/* Weaves n long lines into one, or takes it apart. A square would be mostly empty. */
+INLINE void weave(lines l, real_bits n, bool undoes)
 {
-    ftf_view from = *source, to = *target;
-    bool column_major = distance(from.row_stride) < distance(from.column_stride);
-    if (from.row_stride == from.column_stride * (ptrdiff_t)n_columns &&
-        to.row_stride == to.column_stride * (ptrdiff_t)n_columns) {
-        n_columns *= n_rows;
-        n_rows = 1;
-    } else if (n_rows > 1 && (column_major || n_columns <= 2)) {
-        if (from.row_stride == sizeof(real) && n_columns > 1)
-            prefetch_next_rows(&from, n_rows, n_columns);
-        from = ftf_transposed(from);
-        to = ftf_transposed(to);
-        size_t n_lines = n_columns;
-        n_columns = n_rows;
-        n_rows = n_lines;
+    const size_t length = undoes ? l.n_lines : l.length;
+    const real_bits n_lanes = LANES, shift = __builtin_ctz(LANES);
+    for (size_t next = 0; next < length; next += LANES) {
+        const size_t first = ftf_min(next, length - LANES);
+        vec given[MOST_STRANDS] = {0};
+        UNROLLED
+        for (size_t i = 0; i < n; i++)
+            given[i] =
+                v_load(undoes ? (const real *)l.from + first * n + i * LANES
+                              : (const real *)(l.from + (ptrdiff_t)i * l.from_stride) + first);
+        UNROLLED
+        for (real_bits i = 0; i < n; i++) {
+#define PLACE(lane)                                                                                \
+    (undoes ? (lane) * n + i : (i * n_lanes + (lane)) % n * n_lanes + (i * n_lanes + (lane)) / n)
+            const vec_bits places = V_EACH_LANE(PLACE);
+#undef PLACE
+            vec result = v_shuffle(given[0], given[1], places & (2 * n_lanes - 1));
+            if (n > 2)
+                result =
+                    v_shuffle(result, v_shuffle(given[2], given[3], places & (2 * n_lanes - 1)),
+                              v_lane_numbers() + (places >> (shift + 1) << shift));
+            v_store(undoes ? (real *)(l.to + (ptrdiff_t)i * l.to_step) + first
+                           : (real *)l.to + first * n + i * LANES,
+                    result);
+        }
     }
-    const ftf_view turned = ftf_transposed(to);
-    if (from.dtype != to.dtype)
-        copy_rows(from, to, n_rows, n_columns, true);
-    else if (n_rows > 2 && n_columns > 2 && ftf_has_plain_rows(&from, n_columns) &&
-             ftf_has_plain_rows(&turned, n_rows))
-        turn_rows(from, to, n_rows, n_columns);
+}
+
+/* Returns whether the lines have n strands, one way or the other. */
+INLINE bool weave_either_way(lines l, size_t n)
+{
+    const ptrdiff_t size = (ptrdiff_t)(n * sizeof(real));
+    if (l.n_lines == n && l.length >= LANES && l.to_step == size)
+        weave(l, n, false);
+    else if (l.length == n && l.n_lines >= LANES && l.from_stride == size)
+        weave(l, n, true);
     else
-        copy_rows(from, to, n_rows, n_columns, false);
+        return false;
+    return true;
+}
+
+/* Returns false if copying value by value is as good. */
+INLINE bool turn(lines l, bool has_sequel)
+{
+    const uintptr_t places = (uintptr_t)l.from | (uintptr_t)l.to | l.from_stride | l.to_step;
+    if (l.from_step != sizeof(real) || l.to_stride != sizeof(real) || places % sizeof(real))
+        return false;
+    const size_t least = ftf_min(l.n_lines, l.length);
+    if (least <= MOST_STRANDS &&
+        (weave_either_way(l, 2) || weave_either_way(l, 3) || weave_either_way(l, 4)))
+        return true;
+    if (least <= 2)
+        return false;
+    if (least >= LANES)
+        turn_lines(l, true, has_sequel);
+    else
+        turn_lines(l, false, has_sequel);
+    return true;
+}
+
+/* ---- Any layouts ---- */
+
+static size_t distance(ptrdiff_t stride) { return stride < 0 ? -stride : stride; }
+
+void KERNEL(copy)(const ftf_view *from, const ftf_view *to, size_t n_rows, size_t n_columns)
+{
+    lines l = {from->data,     to->data,          from->row_stride, from->column_stride,
+               to->row_stride, to->column_stride, n_rows,           n_columns};
+    /* A block of a tall matrix in Fortran order will be followed by the next, and has too many
+     * columns for the hardware to follow each as a stream. */
+    bool has_sequel = false;
+    if (l.from_stride == l.from_step * (ptrdiff_t)n_columns &&
+        l.to_stride == l.to_step * (ptrdiff_t)n_columns) {
+        l.length *= n_rows;
+        l.n_lines = 1;
+    } else if (n_rows > 1 && distance(l.from_stride) < distance(l.from_step)) {
+        l = crosswise(l);
+        has_sequel = l.from_step == sizeof(real) && n_columns > 4 &&
+                     l.from_stride != (ptrdiff_t)(n_rows * sizeof(real));
+    }
+    const bool converts = from->dtype != to->dtype;
+    if (!converts && l.n_lines > 1 && turn(l, has_sequel))
+        return;
+    if (l.n_lines > 2 && l.length <= 2 && !has_sequel)
+        l = crosswise(l);
+    if (converts)
+        copy_lines(l, true, has_sequel);
+    else
+        copy_lines(l, false, has_sequel);
 }

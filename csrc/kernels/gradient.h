@@ -3,7 +3,7 @@
  *
  * For one feature and a few vectors of units, the planes and their gradients stay in registers
  * while the rows go by. dx gathers in a vector for each row and feature, whose lanes are added
- * last. So a row's dx does not depend on the other rows. */
+ * last. So a row's dx does not depend on the other rows. Lone units have lanes over features. */
 #pragma once
 
 #include "kernels/tile.h"
@@ -87,7 +87,7 @@ INLINE operands load_planes(const derivative *t, const ftf_gradient_job *job, si
                             size_t feature)
 {
     const size_t first = unit / PANEL_UNITS * PANEL_UNITS;
-    const size_t width = ftf_min(PANEL_UNITS, padded(job->packed->n_units - first));
+    const size_t width = ftf_min(PANEL_UNITS, padded(job->packed->first_lone_unit - first));
     const real *values = (const real *)job->packed->values + packed_offset(job->packed, first) +
                          feature * width * t->n_planes + (unit - first);
     operands with = {.power = job->power};
@@ -190,10 +190,80 @@ INLINE void share_feature(const derivative *t, const ftf_gradient_job *job, size
     }
 }
 
-INLINE void run_gradient(const derivative *t, const ftf_gradient_job *job)
+/* One vector of features of a lone unit. `x` and `dx` have a vector for each row. */
+INLINE void share_lone_unit(const derivative *t, const ftf_gradient_job *job, size_t unit,
+                            size_t first, const vec *x, vec *dx)
+{
+    const ftf_packed *packed = job->packed;
+    const real *values = (const real *)packed->values + packed_offset(packed, unit);
+    const ftf_view cotangents = *job->cotangents, results = *job->results;
+    const bool skips_nan = job->skips_nan;
+    operands with = {.power = job->power};
+    UNROLLED
+    for (size_t plane = 0; plane < t->n_planes; plane++)
+        with.planes[plane] = v_load(values + first * t->n_planes + plane * LANES);
+
+    vec gradients[FTF_MAX_GRADIENTS] = {0};
+    for (size_t row = 0, n_rows = job->n_rows; row < n_rows; row++) {
+        site at = {x[row], v_splat(*at_unit(&cotangents, row, unit)),
+                   v_splat(*at_unit(&results, row, unit)),
+                   t->prepare ? t->prepare(x[row], &with) : x[row]};
+        const shares part = t->share(&at, &with);
+        const mask is_missing = v_is_nan(skips_nan ? at.x : v_splat(0));
+        UNROLLED
+        for (size_t k = 0; k < t->n_gradients; k++)
+            gradients[k] = v_select(is_missing, gradients[k],
+                                    add_share(t, gradients[k], part.gradients[k], part.scale));
+        dx[row] = v_select(is_missing, dx[row], add_share(t, dx[row], part.x, part.scale));
+    }
+
+    _Alignas(vec) real lanes[FTF_MAX_GRADIENTS][LANES];
+    UNROLLED
+    for (size_t k = 0; k < t->n_gradients; k++)
+        v_store(lanes[k], gradients[k]);
+    for (size_t i = first; i < ftf_min(first + LANES, packed->n_features); i++)
+        for (size_t k = 0; k < t->n_gradients; k++)
+            ((real *)job->gradients[k])[i * padded(packed->n_units) + unit] += lanes[k][i - first];
+}
+
+/* The next three are the same for every term, and so are kept out of line. */
+#define SHARED static UNUSED __attribute__((noinline))
+
+SHARED void load_features(const ftf_gradient_job *job, size_t first, vec *x, vec *dx)
+{
+    const size_t count = job->packed->n_features - first;
+    for (size_t row = 0; row < job->n_rows; row++) {
+        x[row] = v_load_upto(at_unit(job->x, row, first), count, 0);
+        dx[row] = job->dx ? v_load_upto(at_unit(job->dx, row, first), count, 0) : v_splat(0);
+    }
+}
+
+SHARED void store_features(const ftf_gradient_job *job, size_t first, const vec *dx)
+{
+    for (size_t row = 0; job->dx && row < job->n_rows; row++)
+        v_store_upto(at_unit(job->dx, row, first), dx[row], job->packed->n_features - first);
+}
+
+/* Adds up the lanes of each row's vector. */
+SHARED void fold_into_column(const ftf_gradient_job *job, size_t column, const vec *dx)
+{
+    for (size_t first = 0, n_rows = job->n_rows; first < n_rows; first += LANES) {
+        vec sums[LANES];
+        UNROLLED
+        for (size_t i = 0; i < LANES; i++)
+            sums[i] = dx[ftf_min(first + i, n_rows - 1)];
+        _Alignas(vec) real totals[LANES];
+        v_store(totals, v_sum_each(sums));
+        for (size_t row = first; row < ftf_min(first + LANES, n_rows); row++)
+            *at_unit(job->dx, row, column) += totals[row - first];
+    }
+}
+
+INLINE void run_gradient(const derivative *t, const ftf_gradient_job *job, bool takes_lone_units)
 {
     const size_t n_units = job->packed->n_units, n_features = job->packed->n_features;
     const size_t n_rows = job->n_rows, per_feature = (1 + t->paired) * n_rows;
+    const size_t in_panels = job->packed->first_lone_unit;
     bool is_too_large = t->checks_operands && job->gives_up && has_large_operands(job);
     for (size_t unit = 0; t->factor && unit < n_units; unit += LANES)
         is_too_large |= nears_overflow(set_smallest_aside(t, job, unit));
@@ -210,10 +280,18 @@ INLINE void run_gradient(const derivative *t, const ftf_gradient_job *job)
         }
     }
 
-    /* A column of x is copied out, since its rows may all fall in one cache set. */
     vec *dx = job->scratch;
+    for (size_t first = 0; takes_lone_units && in_panels < n_units && first < n_features;
+         first += LANES) {
+        load_features(job, first, dx + n_rows, dx);
+        for (size_t unit = in_panels; unit < n_units; unit++)
+            share_lone_unit(t, job, unit, first, dx + n_rows, dx);
+        store_features(job, first, dx);
+    }
+
+    /* A column of x is copied out, since its rows may all fall in one cache set. */
     real *x = (real *)(dx + FEATURES_AT_ONCE * per_feature);
-    for (size_t first = 0; first < n_features; first += FEATURES_AT_ONCE) {
+    for (size_t first = 0; in_panels > 0 && first < n_features; first += FEATURES_AT_ONCE) {
         const size_t count = ftf_min(FEATURES_AT_ONCE, n_features - first);
         memset(dx, 0, count * per_feature * sizeof *dx);
         for (size_t row = 0; row < n_rows; row++) {
@@ -225,21 +303,18 @@ INLINE void run_gradient(const derivative *t, const ftf_gradient_job *job)
             }
         }
         size_t unit = 0;
-        for (; t->width > 1 && unit + t->width * LANES <= n_units; unit += t->width * LANES)
+        for (; t->width > 1 && unit + t->width * LANES <= in_panels; unit += t->width * LANES)
             for (size_t i = 0; i < count; i++)
                 share_feature(t, job, t->width, false, unit, first + i, x + i * per_feature,
                               dx + i * per_feature);
-        for (; unit < n_units; unit += LANES)
+        for (; unit < in_panels; unit += LANES)
             for (size_t i = 0; i < count; i++)
                 share_feature(t, job, 1, true, unit, first + i, x + i * per_feature,
                               dx + i * per_feature);
         for (size_t i = 0; job->dx && i < count; i++) {
-            for (size_t row = 0; row < n_rows; row++) {
-                real *to = at_unit(job->dx, row, first + i);
-                *to += v_sum(dx[i * per_feature + row]);
-                if (t->paired)
-                    to[job->next_offset] += v_sum(dx[i * per_feature + n_rows + row]);
-            }
+            fold_into_column(job, first + i, dx + i * per_feature);
+            if (t->paired)
+                fold_into_column(job, first + i + job->next_offset, dx + i * per_feature + n_rows);
         }
     }
 }
@@ -250,5 +325,5 @@ INLINE void run_gradient(const derivative *t, const ftf_gradient_job *job)
     {                                                                                              \
         static const derivative this_term = {                                                      \
             .n_planes = planes, .n_gradients = gradients, .share = name##_shares, __VA_ARGS__};    \
-        run_gradient(&this_term, job);                                                             \
+        run_gradient(&this_term, job, ftf_gradient_takes_lone_units(FTF_TERM_##name));             \
     }

@@ -40,9 +40,9 @@ typedef struct {
 typedef void ftf_softmax_kernel(const ftf_view *x, const ftf_view *y, size_t n_rows,
                                 size_t n_columns);
 
-/* Replaces a softmax f by f * (g - sum(f * g)), or for log_softmax by g - f * sum(g). */
-typedef void ftf_softmax_gradient_kernel(const ftf_view *g, const ftf_view *f, size_t n_rows,
-                                         size_t n_columns);
+/* Of a softmax f: y = f * (g - sum(f * g)), or for log_softmax g - f * sum(g). y may be f or g. */
+typedef void ftf_softmax_gradient_kernel(const ftf_view *g, const ftf_view *f, const ftf_view *y,
+                                         size_t n_rows, size_t n_columns);
 
 /* ---- Tiles: see tile.h ---- */
 
@@ -69,6 +69,10 @@ typedef ftf_packed ftf_plan_kernel(size_t n_units, size_t n_features, size_t n_p
 /* Each plane is a (n_units, n_features) matrix in any layout. `starts` may be NULL. */
 typedef void ftf_pack_kernel(const ftf_packed *packed, const ftf_view *planes, const void *starts);
 
+/* Packs rows with their FTF_KNOWN_BITS, whose summaries are the starts. There are no lone units. */
+typedef void ftf_pack_known_kernel(const ftf_packed *packed, const ftf_view *rows,
+                                   size_t n_columns);
+
 typedef enum { FTF_FROM_NOTHING, FTF_FROM_STARTS, FTF_FROM_Y } ftf_tile_start;
 
 /* Column 0 of x is `first_feature` and column 0 of y is `first_unit`. The units are whole blocks,
@@ -82,13 +86,14 @@ typedef struct {
     double power;
     bool skips_nan;     /* for terms that may */
     size_t next_offset; /* from a column of x to its partner, or between the rows of turned units */
+    bool y_is_padded;   /* so that whole vectors may be written */
 } ftf_tile_job;
 
 typedef void ftf_tile_kernel(const ftf_tile_job *job);
 
 typedef enum {
 #define TERM(name, ...) FTF_TERM_##name,
-#define GRADIENT(name)
+#define GRADIENT(...)
 #include "kernels/terms.def"
     FTF_N_TERMS
 } ftf_term;
@@ -97,10 +102,20 @@ static inline double ftf_term_operations(ftf_term term)
 {
     static const double operations[] = {
 #define TERM(name, cost) cost,
-#define GRADIENT(name)
+#define GRADIENT(...)
 #include "kernels/terms.def"
     };
     return operations[term];
+}
+
+static inline bool ftf_gradient_takes_lone_units(ftf_term term)
+{
+    static const bool takes[FTF_N_TERMS] = {
+#define TERM(...)
+#define GRADIENT(name, lone) [FTF_TERM_##name] = lone,
+#include "kernels/terms.def"
+    };
+    return takes[term];
 }
 
 #define FTF_MAX_PLANES 7
@@ -111,7 +126,7 @@ static inline double ftf_term_operations(ftf_term term)
 
 /* Adds to dx and to the gradients what follows from the cotangents of a term's results. Cotangents
  * and results have rows of whole vectors, one stride, and both are overwritten. Each gradient is a
- * matrix (features, units padded to whole vectors). There are no lone units. */
+ * matrix (features, units padded to whole vectors). */
 typedef struct {
     const ftf_packed *packed;
     const ftf_view *x, *dx, *cotangents, *results; /* dx may be NULL */
@@ -211,6 +226,10 @@ typedef void ftf_update_kernel(const ftf_update_job *job);
  * the product, whatever the slope b. */
 typedef void ftf_multiply_kernel(const void *a, const void *b, void *y, size_t n, bool accumulates);
 
+/* Each row of x times the first value in that row of `factors`. Whole vectors are touched. */
+typedef void ftf_multiply_rows_kernel(const ftf_view *factors, const ftf_view *x, const ftf_view *y,
+                                      size_t n_rows, size_t n_columns);
+
 /* y += factor * x; returns the largest magnitude in y. */
 typedef double ftf_add_kernel(void *y, const void *x, double factor, size_t n);
 
@@ -278,6 +297,7 @@ typedef struct {
     ftf_softmax_gradient_kernel *softmax_gradient, *log_softmax_gradient;
     ftf_plan_kernel *plan;
     ftf_pack_kernel *pack;
+    ftf_pack_known_kernel *pack_known;
     ftf_tile_kernel *tiles[FTF_N_TERMS];
     ftf_gradient_kernel *gradients[FTF_N_TERMS];
     ftf_combine_kernel *combine;
@@ -286,6 +306,7 @@ typedef struct {
     ftf_loss_kernel *loss;
     ftf_update_kernel *update;
     ftf_multiply_kernel *multiply, *chain;
+    ftf_multiply_rows_kernel *multiply_rows;
     ftf_add_kernel *add;
     ftf_copy_kernel *copy;
     ftf_scale_kernel *scale;

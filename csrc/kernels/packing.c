@@ -14,7 +14,8 @@ ftf_packed KERNEL(plan)(size_t n_units, size_t n_features, size_t n_planes, bool
     return packed;
 }
 
-static void pack_panel(const ftf_packed *packed, const ftf_view *planes, size_t unit)
+static void pack_panel(const ftf_packed *packed, const ftf_view *planes, size_t unit,
+                       size_t n_columns)
 {
     const size_t count = ftf_min(PANEL_UNITS, packed->first_lone_unit - unit);
     const size_t width = padded(count), n_planes = packed->n_planes;
@@ -26,7 +27,7 @@ static void pack_panel(const ftf_packed *packed, const ftf_view *planes, size_t 
         ftf_view from = ftf_view_from(&planes[plane], unit, 0);
         ftf_view to =
             ftf_transposed(ftf_dense_view(panel + plane * width, from.dtype, width * n_planes));
-        KERNEL(copy)(&from, &to, count, packed->n_features);
+        KERNEL(copy)(&from, &to, count, n_columns);
     }
 }
 
@@ -49,7 +50,30 @@ void KERNEL(pack)(const ftf_packed *packed, const ftf_view *planes, const void *
         v_store((real *)packed->values + unit,
                 v_load_upto((const real *)starts + unit, packed->n_units - unit, 0));
     for (size_t unit = 0; unit < packed->first_lone_unit; unit += PANEL_UNITS)
-        pack_panel(packed, planes, unit);
+        pack_panel(packed, planes, unit, packed->n_features);
     for (size_t unit = packed->first_lone_unit; unit < packed->n_units; unit++)
         pack_lone_unit(packed, planes, unit);
+}
+
+void KERNEL(pack_known)(const ftf_packed *packed, const ftf_view *rows, size_t n_columns)
+{
+    for (size_t unit = 0; unit < packed->n_units; unit += PANEL_UNITS) {
+        const size_t width = padded(ftf_min(PANEL_UNITS, packed->n_units - unit));
+        real *const starts = (real *)packed->values + unit;
+        real *const panel = (real *)packed->values + packed_offset(packed, unit);
+        pack_panel(packed, rows, unit, n_columns);
+        for (size_t first = 0; first < n_columns; first += REAL_BITS) {
+            real *words = first ? panel + (n_columns + first / REAL_BITS - 1) * width : starts;
+            for (size_t lane = 0; lane < width; lane += LANES) {
+                vec_bits missing = {0};
+                const size_t count = ftf_min(REAL_BITS, n_columns - first);
+                const vec one = (vec)((vec_bits){0} + 1);
+                for (size_t i = first + count; i-- > first;)
+                    missing +=
+                        missing + (vec_bits)v_select(v_is_nan(v_load(panel + i * width + lane)),
+                                                     one, v_splat(0));
+                v_store(words + lane, (vec)~missing); /* a query has no bits past its columns */
+            }
+        }
+    }
 }

@@ -42,14 +42,22 @@ void KERNEL(impute)(const double *missing, const double *fill, const ftf_view *x
     }
 }
 
+/* Gives a lane the bits of NaN where its value is refused. */
+INLINE vec_bits refusals(vec value, bool allows_nan)
+{
+    return (vec_bits)(allows_nan ? v_select(v_equal(v_abs(value), v_splat(INFINITY)),
+                                            (vec) ~(vec_bits){0}, v_splat(0))
+                                 : value - value);
+}
+
 INLINE bool all_finite(const real *x, size_t n, bool allows_nan)
 {
     vec_bits seen = {0};
-    for (size_t i = 0; i < n; i += LANES) {
-        vec value = v_load_upto(x + i, n - i, 0);
-        value = allows_nan ? v_select(v_is_nan(value), v_splat(0), value) : value;
-        seen |= (vec_bits)(value - value);
-    }
+    size_t i = 0;
+    for (; i + 2 * LANES <= n; i += 2 * LANES)
+        seen |= refusals(v_load(x + i), allows_nan) | refusals(v_load(x + i + LANES), allows_nan);
+    for (; i < n; i += LANES)
+        seen |= refusals(v_load_upto(x + i, n - i, 0), allows_nan);
     return !v_any(v_is_nan((vec)seen));
 }
 
@@ -144,6 +152,20 @@ void KERNEL(multiply)(const void *a, const void *b, void *y, size_t n, bool accu
 void KERNEL(chain)(const void *a, const void *b, void *y, size_t n, bool accumulates)
 {
     multiply(a, b, y, n, accumulates, true);
+}
+
+void KERNEL(multiply_rows)(const ftf_view *factors, const ftf_view *x, const ftf_view *y,
+                           size_t n_rows, size_t n_columns)
+{
+    const ftf_view by = *factors, from = *x, to = *y;
+    for (size_t i = 0; i < n_columns; i += LANES) {
+        const char *factor = by.data, *values = from.data + i * sizeof(real);
+        char *products = to.data + i * sizeof(real);
+        for (size_t row = 0; row < n_rows; row++) {
+            v_store((real *)products, *(const real *)factor * v_load((const real *)values));
+            factor += by.row_stride, values += from.row_stride, products += to.row_stride;
+        }
+    }
 }
 
 double KERNEL(add)(void *result, const void *x, double factor, size_t n)

@@ -162,12 +162,12 @@ void KERNEL(log_softmax)(const ftf_view *x, const ftf_view *y, size_t n_rows, si
     all_rows(x, y, n_rows, n_columns, true);
 }
 
-INLINE void gradient_rows(const ftf_view *g, const ftf_view *f, size_t n_rows, size_t n,
-                          bool logarithm)
+INLINE void gradient_rows(const ftf_view *g, const ftf_view *f, const ftf_view *y, size_t n_rows,
+                          size_t n, bool logarithm)
 {
     for (size_t row = 0; row < n_rows; row++) {
-        const real *gradient = ftf_row(g, row);
-        real *share = ftf_row(f, row);
+        const real *gradient = ftf_row(g, row), *share = ftf_row(f, row);
+        real *result = ftf_row(y, row);
         vec total = v_splat(0);
         for (size_t block = 0; block < n; block += FTF_FEATURE_BLOCK) {
             vec sum = v_splat(0);
@@ -181,18 +181,20 @@ INLINE void gradient_rows(const ftf_view *g, const ftf_view *f, size_t n_rows, s
         for (size_t i = 0; i < n; i += LANES) {
             vec given = v_load_upto(gradient + i, n - i, 0),
                 part = v_load_upto(share + i, n - i, 0);
-            v_store_upto(share + i, logarithm ? v_fnma(part, total, given) : part * (given - total),
-                         n - i);
+            v_store_upto(result + i,
+                         logarithm ? v_fnma(part, total, given) : part * (given - total), n - i);
         }
     }
 }
 
-void KERNEL(softmax_gradient)(const ftf_view *g, const ftf_view *f, size_t n_rows, size_t n)
+void KERNEL(softmax_gradient)(const ftf_view *g, const ftf_view *f, const ftf_view *y,
+                              size_t n_rows, size_t n)
 {
-    gradient_rows(g, f, n_rows, n, false);
+    gradient_rows(g, f, y, n_rows, n, false);
 }
 
-void KERNEL(log_softmax_gradient)(const ftf_view *g, const ftf_view *f, size_t n_rows, size_t n)
+void KERNEL(log_softmax_gradient)(const ftf_view *g, const ftf_view *f, const ftf_view *y,
+                                  size_t n_rows, size_t n)
 {
-    gradient_rows(g, f, n_rows, n, true);
+    gradient_rows(g, f, y, n_rows, n, true);
 }

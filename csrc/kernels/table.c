@@ -6,15 +6,17 @@ extern const ftf_output_kernels KERNEL(outputs)[];
 extern const ftf_distance_kernels KERNEL(distance);
 ftf_plan_kernel KERNEL(plan);
 ftf_pack_kernel KERNEL(pack);
+ftf_pack_known_kernel KERNEL(pack_known);
 ftf_combine_kernel KERNEL(combine);
 ftf_combine_backward_kernel KERNEL(combine_backward);
 ftf_multiply_kernel KERNEL(multiply), KERNEL(chain);
+ftf_multiply_rows_kernel KERNEL(multiply_rows);
 ftf_radial_kernel KERNEL(radial);
 ftf_loss_kernel KERNEL(loss);
 ftf_update_kernel KERNEL(update);
 ftf_add_kernel KERNEL(add);
 #define TERM(name, ...) ftf_tile_kernel KERNEL(tile_##name);
-#define GRADIENT(name) ftf_gradient_kernel KERNEL(gradient_##name);
+#define GRADIENT(name, ...) ftf_gradient_kernel KERNEL(gradient_##name);
 #include "kernels/terms.def"
 ftf_softmax_kernel KERNEL(softmax), KERNEL(log_softmax);
 ftf_softmax_gradient_kernel KERNEL(softmax_gradient), KERNEL(log_softmax_gradient);
@@ -39,22 +41,24 @@ const ftf_kernels KERNEL(kernels) = {
     .log_softmax_gradient = KERNEL(log_softmax_gradient),
     .plan = KERNEL(plan),
     .pack = KERNEL(pack),
+    .pack_known = KERNEL(pack_known),
     .tiles =
         {
 #define TERM(name, ...) KERNEL(tile_##name),
-#define GRADIENT(name)
+#define GRADIENT(...)
 #include "kernels/terms.def"
         },
     .gradients =
         {
 #define TERM(...)
-#define GRADIENT(name) [FTF_TERM_##name] = KERNEL(gradient_##name),
+#define GRADIENT(name, ...) [FTF_TERM_##name] = KERNEL(gradient_##name),
 #include "kernels/terms.def"
         },
     .combine = KERNEL(combine),
     .combine_backward = KERNEL(combine_backward),
     .multiply = KERNEL(multiply),
     .chain = KERNEL(chain),
+    .multiply_rows = KERNEL(multiply_rows),
     .radial = KERNEL(radial),
     .loss = KERNEL(loss),
     .update = KERNEL(update),

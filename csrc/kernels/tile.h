@@ -230,7 +230,7 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job)
                 .feature_stride = row_stride,
                 .y_stride = job->y->row_stride / (ptrdiff_t)sizeof(real),
                 .n_features = ftf_min(FTF_FEATURE_BLOCK, job->n_features - block),
-                .n_units = n_units,
+                .n_units = job->y_is_padded ? width : n_units,
             };
             UNROLLED
             for (size_t n_vectors = !t->has_lone_units; n_vectors <= TILE_VECTORS; n_vectors++)

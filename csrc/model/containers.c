@@ -158,6 +158,17 @@ static ftf_view result_at(const container *self, size_t index, char *start, ftf_
                           self->children[index]->n_outputs);
 }
 
+static size_t room_for(const ftf_stage *child) { return result_size(child) + child->kept_per_row; }
+
+/* The input of the child whose room begins at `start`. */
+static ftf_view input_at(const container *self, size_t index, const ftf_view *x, char *start,
+                         size_t n_rows)
+{
+    return index ? result_at(self, index - 1, start - n_rows * room_for(self->children[index - 1]),
+                             x->dtype)
+                 : *x;
+}
+
 static void record_sequence(const ftf_stage *stage, const ftf_view *x, const ftf_view *y,
                             ftf_pass pass)
 {
@@ -184,16 +195,38 @@ static void backward_sequence(const ftf_stage *stage, const ftf_view *x, const f
     totals += stage->totals_bytes;
     ftf_view above = *dy;
     for (size_t i = self->n_children, last = dx ? 0 : self->first_trained; i-- > last;) {
-        const ftf_stage *child = self->children[i], *before = self->children[i ? i - 1 : 0];
+        const ftf_stage *child = self->children[i];
         pass.scratch = end - pass.n_rows * child->kept_per_row;
         end = pass.scratch - pass.n_rows * result_size(child);
-        const size_t step = pass.n_rows * (before->kept_per_row + result_size(before));
-        const ftf_view input = i ? result_at(self, i - 1, end - step, x->dtype) : *x;
+        const ftf_view input = input_at(self, i, x, end, pass.n_rows);
         const ftf_view below = ftf_dense_view(turns[i % 2], dy->dtype, child->n_inputs);
         child->backward(child, &input, &above, i > last ? &below : dx,
                         totals -= child->totals_bytes, pass);
         pass.omits_last_output = false;
         above = below;
+    }
+}
+
+static void apply_sequence_slopes(const ftf_stage *stage, ftf_slopes at, const ftf_view *from,
+                                  const ftf_view *to, ftf_pass pass)
+{
+    const container *self = (const container *)stage;
+    const size_t n = self->n_children, n_rows = pass.n_rows;
+    char *const turns[2] = {at.kept, at.kept + n_rows * self->front_per_row / 2};
+    char *place = at.kept + n_rows * (at.goes_back ? stage->kept_per_row : self->front_per_row);
+    ftf_view given = *from;
+    for (size_t step = 0; step < n; step++) {
+        const size_t i = at.goes_back ? n - 1 - step : step;
+        const ftf_stage *child = self->children[i];
+        char *const start = place - (at.goes_back ? n_rows * room_for(child) : 0);
+        place = start + (at.goes_back ? 0 : n_rows * room_for(child));
+        const ftf_view input = input_at(self, i, at.x, start, n_rows);
+        const ftf_view result = ftf_dense_view(turns[step % 2], from->dtype,
+                                               at.goes_back ? child->n_inputs : child->n_outputs);
+        child->apply_slopes(child,
+                            (ftf_slopes){&input, start + n_rows * result_size(child), at.goes_back},
+                            &given, step + 1 < n ? &result : to, pass);
+        given = result;
     }
 }
 
@@ -252,7 +285,10 @@ static ftf_status build_sequence(container *self, ftf_error *error)
         if (index < self->n_children)
             self->buffer_sizes[turn] = ftf_max(self->buffer_sizes[turn], size);
     }
+    stage->apply_slopes = apply_sequence_slopes;
     for (size_t i = 0; i < self->n_children; i++) {
+        if (!children[i]->apply_slopes)
+            stage->apply_slopes = NULL;
         self->front_per_row = ftf_max(self->front_per_row, 2 * result_size(children[i]));
         stage->kept_per_row += result_size(children[i]);
     }

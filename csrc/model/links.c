@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#define SPARE_COLUMNS 16 /* for a vector that begins at the last column */
+
 /* A block is worked on by columns, so that lanes run over rows: column i is `n_rows` values. */
 typedef struct {
     char *data;
@@ -15,6 +17,11 @@ typedef struct {
 static void *column_at(columns block, size_t index)
 {
     return block.data + index * block.n_rows * ftf_item_size(block.dtype);
+}
+
+static ftf_view as_rows(columns block)
+{
+    return ftf_transposed(ftf_dense_view(block.data, block.dtype, block.n_rows));
 }
 
 typedef struct {
@@ -38,22 +45,28 @@ static size_t next_count(size_t count, size_t n_inputs_left, size_t last_degree)
     return count * (n_inputs_left - 1) / (n_inputs_left + last_degree - 1);
 }
 
-static size_t extend_monomials(const link_stage *self, columns values)
+/* `values` lies by rows or by columns, and lanes run along that. */
+static void extend_monomials(const link_stage *self, const ftf_view *values, size_t n_rows,
+                             bool by_rows)
 {
-    const ftf_kernels *kernels = self->stage.isa->kernels[values.dtype];
+    const ftf_kernels *kernels = self->stage.isa->kernels[values->dtype];
     const size_t d = self->stage.n_inputs;
-    size_t column = d;
-    for (size_t degree = 1, start = 0; degree < self->degree; degree++) {
+    for (size_t degree = 1, start = 0, column = d; degree < self->degree; degree++) {
         const size_t end = column;
         for (size_t input = 0, count = end - start; input < d; input++) {
-            for (size_t earlier = end - count; earlier < end; earlier++)
-                kernels->multiply(column_at(values, earlier), column_at(values, input),
-                                  column_at(values, column++), values.n_rows, false);
+            const ftf_view factors = ftf_view_from(values, 0, input);
+            const ftf_view earlier = ftf_view_from(values, 0, end - count);
+            const ftf_view products = ftf_view_from(values, 0, column);
+            if (by_rows)
+                kernels->multiply_rows(&factors, &earlier, &products, n_rows, count);
+            for (size_t i = 0; !by_rows && i < count; i++)
+                kernels->multiply(ftf_view_from(&earlier, 0, i).data, factors.data,
+                                  ftf_view_from(&products, 0, i).data, n_rows, false);
+            column += count;
             count = next_count(count, d - input, degree);
         }
         start = end;
     }
-    return column;
 }
 
 static void retract_monomials(const link_stage *self, columns values, columns cotangents)
@@ -83,7 +96,9 @@ static void extend(const link_stage *self, columns values)
 {
     const ftf_kernels *kernels = self->stage.isa->kernels[values.dtype];
     const size_t d = self->stage.n_inputs, size = d * values.n_rows;
-    size_t column = extend_monomials(self, values);
+    const ftf_view rows = as_rows(values);
+    extend_monomials(self, &rows, values.n_rows, false);
+    size_t column = self->n_monomials;
     for (size_t k = 1; k <= self->harmonics; k++, column += 2 * d) {
         void *angles = memset(column_at(values, column), 0, size * ftf_item_size(values.dtype));
         kernels->add(angles, values.data, (double)k * M_PI, size);
@@ -115,11 +130,6 @@ static void retract(const link_stage *self, columns values, columns cotangents)
     }
 }
 
-static ftf_view as_rows(columns block)
-{
-    return ftf_transposed(ftf_dense_view(block.data, block.dtype, block.n_rows));
-}
-
 static columns take_columns(const ftf_stage *stage, const ftf_view *rows, size_t n_columns,
                             ftf_dtype dtype, ftf_pass *pass)
 {
@@ -132,8 +142,18 @@ static columns take_columns(const ftf_stage *stage, const ftf_view *rows, size_t
 
 static void forward(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass)
 {
-    const columns values = take_columns(stage, x, stage->n_inputs, x->dtype, &pass);
-    extend((const link_stage *)stage, values);
+    const link_stage *self = (const link_stage *)stage;
+    const size_t d = stage->n_inputs;
+    /* Long runs of monomials are quicker made along the rows than turned. */
+    if (d > 5 && self->n_monomials == stage->n_outputs) {
+        const ftf_view rows = ftf_take_padded(&pass, stage->n_outputs + SPARE_COLUMNS, x->dtype);
+        ftf_copy(stage->isa, x, &rows, pass.n_rows, d);
+        extend_monomials(self, &rows, pass.n_rows, true);
+        ftf_copy(stage->isa, &rows, y, pass.n_rows, stage->n_outputs);
+        return;
+    }
+    const columns values = take_columns(stage, x, d, x->dtype, &pass);
+    extend(self, values);
     const ftf_view result = as_rows(values);
     ftf_copy(stage->isa, &result, y, pass.n_rows, stage->n_outputs);
 }
@@ -167,7 +187,7 @@ static ftf_status build(link_stage *self, size_t d, size_t degree, const char *c
     FTF_TRY(ftf_isa_current(&stage->isa, error));
     stage->n_inputs = d;
     stage->n_outputs = (size_t)width;
-    stage->scratch_per_row = ftf_scratch_size(stage->n_outputs, FTF_FLOAT64);
+    stage->scratch_per_row = ftf_padded_size(stage->n_outputs + SPARE_COLUMNS, FTF_FLOAT64);
     stage->backward_scratch_per_row = 2 * stage->scratch_per_row;
     stage->nanoseconds_per_row = 0.3 * width;
     self->n_monomials = (size_t)n_monomials;

@@ -142,7 +142,7 @@ void ftf_output_map_rows(const ftf_output *output, const ftf_view *gradient, con
     const bool is_logarithm = output->kind->is_logarithm && !gradient;
     (is_logarithm ? kernels->log_softmax : kernels->softmax)(x, y, n_rows, n_columns);
     if (gradient)
-        ftf_output_chain(output, gradient, y, n_rows, n_columns);
+        ftf_output_chain(output, gradient, y, y, n_rows, n_columns);
 }
 
 void ftf_output_apply(const ftf_output *output, const ftf_view *rows, size_t n_rows,
@@ -192,19 +192,19 @@ void ftf_output_find_slopes(const ftf_output *output, const ftf_view *values, si
 }
 
 void ftf_output_chain(const ftf_output *output, const ftf_view *dy, const ftf_view *slopes,
-                      size_t n_rows, size_t n_columns)
+                      const ftf_view *dx, size_t n_rows, size_t n_columns)
 {
     const ftf_kernels *kernels = output->isa->kernels[slopes->dtype];
     if (output->kind->form == FTF_SOFTMAX) {
         (output->kind->is_logarithm ? kernels->log_softmax_gradient
-                                    : kernels->softmax_gradient)(dy, slopes, n_rows, n_columns);
+                                    : kernels->softmax_gradient)(dy, slopes, dx, n_rows, n_columns);
         return;
     }
-    if (ftf_rows_adjoin(slopes, n_columns) && ftf_rows_adjoin(dy, n_columns)) {
+    if (ftf_rows_adjoin(slopes, n_columns) && ftf_rows_adjoin(dy, n_columns) &&
+        ftf_rows_adjoin(dx, n_columns)) {
         n_columns *= n_rows;
         n_rows = 1;
     }
     for (size_t row = 0; row < n_rows; row++)
-        kernels->chain(ftf_row(dy, row), ftf_row(slopes, row), ftf_row(slopes, row), n_columns,
-                       false);
+        kernels->chain(ftf_row(dy, row), ftf_row(slopes, row), ftf_row(dx, row), n_columns, false);
 }

@@ -38,9 +38,10 @@ void ftf_output_apply(const ftf_output *output, const ftf_view *rows, size_t n_r
 void ftf_output_find_slopes(const ftf_output *output, const ftf_view *values, size_t n_rows,
                             size_t n_columns);
 
-/* Replaces those by the arguments' cotangents, given the results' in dy, of the same dtype. */
+/* The arguments' cotangents from those and the results'. dx may be either, and all have one dtype.
+ */
 void ftf_output_chain(const ftf_output *output, const ftf_view *dy, const ftf_view *slopes,
-                      size_t n_rows, size_t n_columns);
+                      const ftf_view *dx, size_t n_rows, size_t n_columns);
 
 /* A rough time for a typical function, to size tasks and choose the number of threads. */
 static inline double ftf_output_nanoseconds(const ftf_isa *isa, ftf_dtype dtype, size_t n)

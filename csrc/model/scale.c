@@ -31,24 +31,31 @@ static void forward(const ftf_stage *stage, const ftf_view *x, const ftf_view *y
         ftf_copy(stage->isa, &scaled, y, pass.n_rows, width);
 }
 
+/* The same either way. */
+static void apply_slopes(const ftf_stage *stage, ftf_slopes at, const ftf_view *from,
+                         const ftf_view *to, ftf_pass pass)
+{
+    const ftf_scaling *exact = &((const scale *)stage)->scaling[FTF_FLOAT64];
+    const ftf_dtype dtype = at.x->dtype;
+    const ftf_view scaled = ftf_take_scratch(&pass, stage->n_inputs, dtype);
+    forward(stage, at.x, &scaled, pass);
+    const double low = dtype == FTF_FLOAT32 ? (float)exact->low : exact->low;
+    const double high = dtype == FTF_FLOAT32 ? (float)exact->high : exact->high;
+    for (size_t row = 0; row < pass.n_rows; row++) {
+        for (size_t i = 0; i < stage->n_inputs; i++) {
+            double value = ftf_read(ftf_row(&scaled, row), dtype, i);
+            double slope = value <= low || value >= high ? 0 : ((const double *)exact->factor)[i];
+            ftf_write(ftf_row(to, row), to->dtype, i,
+                      slope * ftf_read(ftf_row(from, row), from->dtype, i));
+        }
+    }
+}
+
 static void backward(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
                      const ftf_view *dx, char *totals, ftf_pass pass)
 {
     (void)totals;
-    const ftf_scaling *exact = &((const scale *)stage)->scaling[FTF_FLOAT64];
-    const ftf_view scaled = ftf_take_scratch(&pass, stage->n_inputs, x->dtype);
-    forward(stage, x, &scaled, pass);
-    const bool narrow = x->dtype == FTF_FLOAT32;
-    const double low = narrow ? (float)exact->low : exact->low;
-    const double high = narrow ? (float)exact->high : exact->high;
-    for (size_t row = 0; row < pass.n_rows; row++) {
-        for (size_t i = 0; i < stage->n_inputs; i++) {
-            double value = ftf_read(ftf_row(&scaled, row), x->dtype, i);
-            double slope = value <= low || value >= high ? 0 : ((const double *)exact->factor)[i];
-            ftf_write(ftf_row(dx, row), dx->dtype, i,
-                      slope * ftf_read(ftf_row(dy, row), dy->dtype, i));
-        }
-    }
+    apply_slopes(stage, (ftf_slopes){.x = x}, dy, dx, pass);
 }
 
 static ftf_status build(scale *self, ftf_arrays arrays, double low, double high, ftf_error *error)
@@ -106,6 +113,7 @@ ftf_status ftf_scale_create(ftf_arrays arrays, double low, double high, ftf_stag
         return FTF_OUT_OF_MEMORY;
     self->stage.forward = forward;
     self->stage.backward = backward;
+    self->stage.apply_slopes = apply_slopes;
     self->stage.n_arrays = N_ARRAYS;
     self->stage.arrays = self->arrays;
     return ftf_stage_finish(&self->stage, build(self, arrays, low, high, error), result);

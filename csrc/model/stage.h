@@ -22,6 +22,13 @@ typedef struct {
     bool wants_only_dx;     /* so a layer may leave its totals in any state */
 } ftf_pass;
 
+/* Where a stage is differentiated: its input, and what `record` kept of it. */
+typedef struct {
+    const ftf_view *x;
+    char *kept;
+    bool goes_back; /* from a change of the outputs to one of the inputs */
+} ftf_slopes;
+
 typedef struct ftf_stage ftf_stage;
 
 struct ftf_stage {
@@ -35,6 +42,10 @@ struct ftf_stage {
      * plain rows of the whole tree's dtype. dx may be NULL if there is something to train. */
     void (*backward)(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
                      const ftf_view *dx, char *totals, ftf_pass pass);
+    /* Optional: multiplies each row by its Jacobian, either way, and spends nothing that was kept.
+     * The rows are like dy and dx, and the pass has backward scratch memory of its own. */
+    void (*apply_slopes)(const ftf_stage *stage, ftf_slopes at, const ftf_view *from,
+                         const ftf_view *to, ftf_pass pass);
     /* These three are NULL where there is nothing to train. The first makes what only backward
      * needs, and is safe to repeat on any thread. The last turns totals, which it may overwrite,
      * into one C-ordered gradient for each of the subtree's n_trained arrays. Totals begin as
@@ -136,13 +147,19 @@ static inline ftf_view ftf_take_padded(ftf_pass *pass, size_t n_columns, ftf_dty
     return ftf_take_scratch(pass, ftf_padded_size(n_columns, dtype) / ftf_item_size(dtype), dtype);
 }
 
-/* x if it has plain rows of `dtype`, or else a copy in scratch memory that has. */
+/* `rows` if they are plain and of `dtype`, or else a copy in scratch memory that is. */
+static inline ftf_view ftf_plain_rows(const ftf_isa *isa, const ftf_view *rows, size_t n_columns,
+                                      ftf_dtype dtype, ftf_pass *pass)
+{
+    if (rows->dtype == dtype && ftf_has_plain_rows(rows, n_columns))
+        return *rows;
+    ftf_view copy = ftf_take_scratch(pass, n_columns, dtype);
+    ftf_copy(isa, rows, &copy, pass->n_rows, n_columns);
+    return copy;
+}
+
 static inline ftf_view ftf_plain_input(const ftf_stage *stage, const ftf_view *x, ftf_dtype dtype,
                                        ftf_pass *pass)
 {
-    if (x->dtype == dtype && ftf_has_plain_rows(x, stage->n_inputs))
-        return *x;
-    ftf_view copy = ftf_take_scratch(pass, stage->n_inputs, dtype);
-    ftf_copy(stage->isa, x, &copy, pass->n_rows, stage->n_inputs);
-    return copy;
+    return ftf_plain_rows(stage->isa, x, stage->n_inputs, dtype, pass);
 }

@@ -73,6 +73,19 @@ static size_t count_slices(const ftf_stage *root, size_t n_rows, double n_passes
     return n_rows < 48 || work < 16 * upkeep ? 1 : n_slices;
 }
 
+/* A tall block fetches the weights less often, but what it keeps may then leave the cache. */
+static size_t tallest_block(const ftf_stage *root, size_t scratch_per_row)
+{
+    const size_t mebibyte = (size_t)1 << 20;
+    size_t rows = FTF_SWEEP_ROWS;
+    while (rows > 3 * FTF_TILE_ROWS &&
+           rows * root->kept_per_row > 2 * mebibyte + 4 * root->weight_bytes)
+        rows /= 2;
+    while (rows > FTF_TILE_ROWS && rows * scratch_per_row > 32 * mebibyte)
+        rows /= 2;
+    return rows;
+}
+
 ftf_status ftf_sweep_run(ftf_sweep *sweep, ftf_error *error)
 {
     const ftf_stage *root = sweep->root;
@@ -84,9 +97,7 @@ ftf_status ftf_sweep_run(ftf_sweep *sweep, ftf_error *error)
     const size_t n_slices = count_slices(root, sweep->n_rows, n_passes);
     const size_t slice_rows = ftf_max(ftf_divide_up(sweep->n_rows, n_slices), 1);
     const size_t scratch_per_row = ftf_backward_scratch(root) + sweep->scratch_per_row;
-    size_t most_rows = 12 * FTF_TILE_ROWS;
-    while (most_rows > FTF_TILE_ROWS && most_rows * scratch_per_row > (size_t)32 << 20)
-        most_rows /= 2;
+    const size_t most_rows = tallest_block(root, scratch_per_row);
     const size_t even_rows = ftf_divide_up(slice_rows, ftf_divide_up(slice_rows, most_rows));
     const size_t block_rows = ftf_min(ftf_round_up(even_rows, FTF_TILE_ROWS), slice_rows);
     const double block_time = 1 + n_passes * ftf_stage_nanoseconds(root, block_rows);

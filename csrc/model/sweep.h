@@ -8,6 +8,7 @@
 #include "runtime/parallel.h"
 
 #define FTF_MOST_SLICES ((size_t)16)
+#define FTF_SWEEP_ROWS (12 * FTF_TILE_ROWS) /* in a block, at most */
 
 typedef struct {
     const ftf_stage *root;
@@ -26,7 +27,7 @@ typedef struct {
     char *memory;
     size_t memory_size;
 
-    size_t n_more_passes; /* back through each block, after the first */
+    size_t n_more_passes; /* through what a block kept, after the first */
     bool omits_dx;        /* run_block passes none to the root */
 } ftf_sweep;
 

@@ -13,15 +13,6 @@ INLINE vec v_load_first(const real *from, size_t count, real filler)
 }
 #endif
 
-/* AVX2 has a masked store, but AMD cores run it in microcode. */
-INLINE void v_store_first(real *to, vec v, size_t count)
-{
-    UNROLLED
-    for (size_t lane = 0; lane < LANES - 1; lane++)
-        if (lane < count)
-            to[lane] = v[lane];
-}
-
 /* Lane i takes lane i ^ distance. */
 INLINE vec v_swap_lanes(vec x, size_t distance)
 {
@@ -30,6 +21,20 @@ INLINE vec v_swap_lanes(vec x, size_t distance)
     for (size_t lane = 0; lane < LANES; lane++)
         swapped[lane] = x[lane ^ distance];
     return swapped;
+}
+
+/* AVX2 has a masked store, but AMD cores run it in microcode. */
+INLINE void v_store_first(real *to, vec v, size_t count)
+{
+    UNROLLED
+    for (int level = __builtin_ctz(LANES) - 1; level >= 0; level--) {
+        const size_t size = (size_t)1 << level;
+        if (count & size) {
+            memcpy(to, &v, size * sizeof(real));
+            to += size;
+            v = v_swap_lanes(v, size);
+        }
+    }
 }
 
 INLINE real v_sum(vec x)

@@ -2,14 +2,21 @@
 
 #include "simd/vec.h"
 
-INLINE vec_bits v_lane_numbers(void)
-{
-    static const union {
-        real_bits numbers[16];
-        vec_bits lanes;
-    } order = {{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}};
-    return order.lanes;
-}
+/* The vec_bits whose lane i is the macro f(i), in a form that the compiler folds to a constant. */
+#define V_TWO_LANES(f, first) f(first), f(first + 1)
+#define V_FOUR_LANES(f, first) V_TWO_LANES(f, first), V_TWO_LANES(f, first + 2)
+#define V_EIGHT_LANES(f, first) V_FOUR_LANES(f, first), V_FOUR_LANES(f, first + 4)
+#if FTF_VECTOR_BITS / REAL_BITS == 2
+#define V_EACH_LANE(f) ((vec_bits){V_TWO_LANES(f, 0)})
+#elif FTF_VECTOR_BITS / REAL_BITS == 4
+#define V_EACH_LANE(f) ((vec_bits){V_FOUR_LANES(f, 0)})
+#elif FTF_VECTOR_BITS / REAL_BITS == 8
+#define V_EACH_LANE(f) ((vec_bits){V_EIGHT_LANES(f, 0)})
+#else
+#define V_EACH_LANE(f) ((vec_bits){V_EIGHT_LANES(f, 0), V_EIGHT_LANES(f, 8)})
+#endif
+
+INLINE vec_bits v_lane_numbers(void) { return V_EACH_LANE((real_bits)); }
 
 INLINE mask v_lanes_below(size_t count)
 {
@@ -47,4 +54,20 @@ INLINE void v_transpose(vec *square)
             }
         }
     }
+}
+
+/* Lane i is the sum of vector i, in an order that is the same for each. The vectors are spent. */
+INLINE vec v_sum_each(vec *vectors)
+{
+    const vec_bits lanes = v_lane_numbers();
+    UNROLLED
+    for (int level = __builtin_ctz(LANES) - 1; level >= 0; level--) {
+        const real_bits size = 1 << level;
+        const vec_bits lower = lanes + ((lanes >> level) & 1) * (real_bits)(LANES - size);
+        UNROLLED
+        for (size_t i = 0; i < size; i++)
+            vectors[i] = v_shuffle(vectors[i], vectors[i + size], lower) +
+                         v_shuffle(vectors[i], vectors[i + size], lower + size);
+    }
+    return vectors[0];
 }

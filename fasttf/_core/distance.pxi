@@ -98,14 +98,20 @@ cdef class Metric:
         return result
 
 
-cdef Metric plain_metric(name, XA, XB, dict parameters):
-    """The metric, or None if the call needs the input gate, a default or an explanation."""
+cdef const ftf_metric_kind *plain_kind(name, dict parameters) except? NULL:
+    """NULL if the call needs the input gate, a default or an explanation."""
     if not (type(name) is str and name in METRIC_INDEX and name != "chisquare"
-            and is_float_matrix(XA) and is_float_matrix(XB) and are_plain(parameters)
-            and (<cnp.ndarray>XA).shape[1] == (<cnp.ndarray>XB).shape[1]):
-        return None
+            and are_plain(parameters)):
+        return NULL
     cdef const ftf_metric_kind *kind = ftf_metric_kind_at(METRIC_INDEX[name])
     if kind.n_parameters and kind.parameters[0].need == FTF_REQUIRED and not parameters:
+        return NULL
+    return kind
+
+
+cdef Metric plain_metric(const ftf_metric_kind *kind, XA, XB, dict parameters):
+    if not (is_float_matrix(XA) and is_float_matrix(XB)
+            and (<cnp.ndarray>XA).shape[1] == (<cnp.ndarray>XB).shape[1]):
         return None
     cdef Metric metric = Metric.__new__(Metric)
     cdef ftf_dtype dtype = dtype_of(<cnp.ndarray>XA)
@@ -114,13 +120,33 @@ cdef Metric plain_metric(name, XA, XB, dict parameters):
     return metric
 
 
-def plain_cdist(XA, XB, name, out, dict parameters):
-    cdef Metric metric = plain_metric(name, XA, XB, parameters)
+cdef object as_plain_floats(X, values_of):
+    """Booleans, integers and what `values_of` finds in a table are floats with no more ado."""
+    if type(X) is not NDARRAY:
+        X = values_of(X)
+    if type(X) is NDARRAY and (cnp.PyArray_ISBOOL(X) or cnp.PyArray_ISINTEGER(X)):
+        return cnp.PyArray_Cast(X, cnp.NPY_FLOAT64)
+    return X
+
+
+def plain_cdist(XA, XB, name, out, dict parameters, values_of, columns_line_up):
+    cdef const ftf_metric_kind *kind = plain_kind(name, parameters)
+    if not kind or not (type(XA) is NDARRAY or type(XB) is NDARRAY or columns_line_up(XA, XB)):
+        return None
+    XA = as_plain_floats(XA, values_of)
+    if XA is None:
+        return None
+    XB = as_plain_floats(XB, values_of)
+    cdef Metric metric = plain_metric(kind, XA, XB, parameters)
     return None if metric is None else metric.cdist(XA, XB, out)
 
 
-def plain_pdist(X, name, out, dict parameters):
-    cdef Metric metric = plain_metric(name, X, X, parameters)
+def plain_pdist(X, name, out, dict parameters, values_of):
+    cdef const ftf_metric_kind *kind = plain_kind(name, parameters)
+    if not kind:
+        return None
+    X = as_plain_floats(X, values_of)
+    cdef Metric metric = plain_metric(kind, X, X, parameters)
     return None if metric is None else metric.pdist(X, out)
 
 
@@ -205,7 +231,7 @@ def column_moments(row_sets, bint with_variance):
     return mean, totals
 
 
-def is_plainly_finite(cnp.ndarray rows not None):
+def is_plainly_finite(cnp.ndarray rows not None, bint allows_nan=False):
     """False also for an array that is not dense floats."""
     if not (is_float_array(rows) and cnp.PyArray_ISALIGNED(rows) and cnp.PyArray_ISONESEGMENT(rows)):
         return False
@@ -215,9 +241,9 @@ def is_plainly_finite(cnp.ndarray rows not None):
     cdef ftf_error error
     cdef ftf_status status
     if count < NANOSECONDS_WITH_GIL:
-        status = ftf_all_finite(rows.data, dtype, count, &are_finite, &error)
+        status = ftf_all_finite(rows.data, dtype, count, allows_nan, &are_finite, &error)
     else:
         with nogil:
-            status = ftf_all_finite(rows.data, dtype, count, &are_finite, &error)
+            status = ftf_all_finite(rows.data, dtype, count, allows_nan, &are_finite, &error)
     check(status, &error)
     return are_finite

@@ -8,6 +8,8 @@ cdef enum:
     MEMOS_PER_COLUMN = 64
     EXACT_IN_FLOAT32 = 1 << 24
 
+MOST_FLOAT32_CODES = EXACT_IN_FLOAT32
+
 
 cdef struct Memo:
     uint64_t bits

@@ -58,6 +58,10 @@ class Compared:
         self.codes = {value: code for code, value in enumerate(values)}
         self._is_text = _is_text(values)
 
+    @property
+    def takes_numbers(self) -> bool:
+        return self._is_text != {True}
+
     def _factorize(self, table: Table) -> tuple[list[Any], Array]:
         values, places = factorize(table.columns[self.position])
         if self._is_text and values and not self._is_text & _is_text(values):

@@ -15,6 +15,9 @@ class Geometry(Protocol):
     def read(self, X: Any, name: str, remember: bool = True) -> Array:
         """X as the engine's rows. Only if `remember` may it change how later rows are read."""
 
+    def read_all(self, tables: dict[str, Any]) -> list[Array]:
+        """The same for tables by their names, if no others will follow."""
+
     def check_searchable(self, rows: Array, name: str) -> None: ...
 
     def settle(self, row_sets: Sequence[Array]) -> bool:

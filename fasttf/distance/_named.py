@@ -65,6 +65,9 @@ class NamedGeometry:
             raise ValueError(f"chisquare takes no negative values, but {name} holds some")
         return rows
 
+    def read_all(self, tables: dict[str, Any]) -> list[Array]:
+        return [self.read(X, name) for name, X in tables.items()]
+
     def _align_parameters(self) -> None:
         """A Series or DataFrame whose labels are the columns' names goes by them."""
         for key, value in self._labelled.items():

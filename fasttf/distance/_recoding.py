@@ -10,6 +10,8 @@ from fasttf._core import engine
 from fasttf._inputs import FLOAT32, FLOAT64, Array
 from fasttf.distance._columns import Binned, Compared, Continuous
 
+_ONE_PRECISION = {FLOAT32}, {FLOAT64}
+
 
 def _numeric_codes(column: Compared) -> list[tuple[float, int]] | None:
     """Sorted, or None unless each fitted value is one that a float can equal."""
@@ -40,9 +42,43 @@ def recoder_for(columns: Sequence[Continuous | Compared | Binned]) -> engine.Rec
     )
 
 
+class UncodedReader:
+    """Where all the tables are floats, categories that are only compared can be their own codes."""
+
+    def __init__(self, positions: list[int]) -> None:
+        width, nothing = len(positions), np.empty(0)
+        self._is_in_order = positions == list(range(width))
+        self._copier = engine.Recoder(
+            np.array(positions, np.intp),
+            width,
+            np.zeros(width + 1, np.intp),
+            nothing,
+            nothing,
+            np.zeros(width),
+        )
+
+    @classmethod
+    def of(cls, columns: Sequence[Continuous | Compared | Binned]) -> "UncodedReader | None":
+        fits = all(
+            (type(c) is Compared and c.takes_numbers)
+            or (type(c) is Continuous and not c.is_ignored)
+            for c in columns
+        )
+        return cls([column.position for column in columns]) if fits else None
+
+    def read(self, floats: Array | None) -> Array | None:
+        """In the engine's order, or None if there is an infinity to look into."""
+        if floats is None:
+            return None
+        if self._is_in_order and engine.is_plainly_finite(floats, True):
+            return floats
+        rows, left = self._copier(floats, None)
+        return None if left else rows
+
+
 def plain_floats(X: Any, name: str, names: tuple[Any, ...] | None, width: int) -> Array | None:
     """X as a matrix, if it is an array or a pandas DataFrame of one precision and this width."""
-    if _inputs.is_pandas(X) and X.ndim == 2 and _inputs.frame_dtypes(X) in ({FLOAT32}, {FLOAT64}):
+    if _inputs.is_frame(X) and _inputs.frame_dtypes(X) in _ONE_PRECISION:
         X = _inputs.as_real_rows(X, name, names)
     is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.shape[1] == width
     return X if is_matrix and X.dtype in (FLOAT32, FLOAT64) and X.flags.aligned else None

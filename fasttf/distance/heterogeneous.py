@@ -3,17 +3,17 @@
 import math
 import operator
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttf._core import engine
-from fasttf._inputs import FLOAT64, Array, check_parameter_names
+from fasttf._inputs import FLOAT32, FLOAT64, Array, check_parameter_names
 from fasttf._labels import factorized_labels
 from fasttf._mixed_table import Table, listed_nominal
 from fasttf.distance._columns import Binned, Categorical, Classes, Compared, Continuous
-from fasttf.distance._recoding import plain_floats, recoder_for
+from fasttf.distance._recoding import UncodedReader, plain_floats, recoder_for
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "heom": {},
@@ -25,7 +25,6 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 MIXED_METRICS = tuple(_OPTIONS)
 _MAX_CLASSES, _MAX_BINS = 1000, 10_000
-_EXACT_IN_FLOAT32 = 1 << 24
 
 
 def _check_options(options: dict[str, Any]) -> None:
@@ -75,13 +74,19 @@ class _Fitted(_Learned):
         return recoder_for(self.columns)
 
     @cached_property
-    def metric(self) -> "partial[engine.Metric]":
-        """Takes the dtype."""
+    def uncoded_reader(self) -> UncodedReader | None:
+        return UncodedReader.of(self.columns)
+
+    @cached_property
+    def metrics(self) -> dict[np.dtype[Any], engine.Metric]:
+        return {dtype: self._metric(dtype) for dtype in (FLOAT32, FLOAT64)}
+
+    def _metric(self, dtype: np.dtype[Any]) -> engine.Metric:
         tables = [np.empty((0, self.n_classes)), *(c.probabilities for c in self.tabled)]
         norm = self.options.get("norm")
-        return partial(
-            engine.Metric.mixed,
+        return engine.Metric.mixed(
             {"gower": "mean", "vdm": "powers"}.get(self.name, "squares"),
+            dtype,
             weights=np.array([column.weight for column in self.continuous], FLOAT64),
             n_compared=len(self.compared),
             first_entries=np.cumsum([len(table) for table in tables], dtype=np.uintp),
@@ -91,6 +96,11 @@ class _Fitted(_Learned):
             squares_sum=norm == "n1",
             blends=self.name == "ivdm",
         )
+
+    def floats(self, X: Any, name: str) -> Array | None:
+        """X, if it is all floats. A table with no continuous column counts as float64."""
+        floats = plain_floats(X, name, self.feature_names, len(self.columns))
+        return floats if floats is X or len(self.nominal) < len(self.columns) else None
 
     def read(self, X: Any, name: str) -> Table:
         table, width = Table(X, name, self.feature_names), len(self.columns)
@@ -174,7 +184,19 @@ class MixedGeometry:
 
     def __init__(self, metric: HeterogeneousMetric) -> None:
         self._fitted = metric._state()
-        self._unseen: list[dict[Any, int]] = [{} for _ in self._fitted.columns]
+
+    @cached_property
+    def _unseen(self) -> list[dict[Any, int]]:
+        return [{} for _ in self._fitted.columns]
+
+    def read_all(self, tables: dict[str, Any]) -> list[Array]:
+        reader, row_sets = self._fitted.uncoded_reader, []
+        for name, X in tables.items():
+            rows = reader.read(self._fitted.floats(X, name)) if reader else None
+            if rows is None:
+                return [self.read(X, name) for name, X in tables.items()]
+            row_sets.append(rows)
+        return row_sets
 
     def read(self, X: Any, name: str, remember: bool = True) -> Array:
         fitted, unseen = self._fitted, self._unseen
@@ -183,9 +205,8 @@ class MixedGeometry:
             unseen = list(map(dict.copy, unseen))
 
         rows, left = None, set[int]()
-        floats = plain_floats(X, name, fitted.feature_names, len(columns))
-        # A table's precision is that of its continuous columns, so with none it is float64.
-        if floats is not None and (floats is X or len(fitted.nominal) < len(columns)):
+        floats = fitted.floats(X, name)
+        if floats is not None:
             rows, left = fitted.recoder(floats, lambda i, v: columns[i].code_of(v, unseen[i]))
             if not left:
                 return rows
@@ -198,7 +219,7 @@ class MixedGeometry:
             column = columns[place]
             values = column.encode(table, unseen[place])
             n_codes = len(column.codes) + len(unseen[place]) if isinstance(column, Compared) else 0
-            if n_codes >= _EXACT_IN_FLOAT32:
+            if n_codes >= engine.MOST_FLOAT32_CODES:
                 rows = rows.astype(FLOAT64, copy=False)
             rows[:, place] = values
         return rows
@@ -210,7 +231,7 @@ class MixedGeometry:
         return True
 
     def metric(self, dtype: np.dtype[Any]) -> engine.Metric:
-        return self._fitted.metric(dtype)
+        return self._fitted.metrics[dtype]
 
 
 def probability_embedding(X_train: Any, y_train: Any, nominal: Any, X: Any) -> Array:

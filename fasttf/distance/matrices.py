@@ -7,7 +7,7 @@ import numpy as np
 
 from fasttf._core import engine
 from fasttf._dask import map_rows_to_array
-from fasttf._inputs import Array, precision_of
+from fasttf._inputs import Array, frames_line_up, plain_frame_values, precision_of
 from fasttf.distance._geometry import Geometry, geometry_of
 from fasttf.distance._lazy import check_lazy
 
@@ -34,7 +34,9 @@ def cdist(
     `metric` is one of METRIC_NAMES, with its parameters as keywords, or a fitted
     HeterogeneousMetric. Two float32 inputs give float32, and anything else float64.
     """
-    distances = engine.plain_cdist(XA, XB, metric, out, parameters)
+    distances = engine.plain_cdist(
+        XA, XB, metric, out, parameters, plain_frame_values, frames_line_up
+    )
     if distances is not None:
         return distances
     if engine.is_lazy(XA):
@@ -42,7 +44,7 @@ def cdist(
         lazy: Array = map_rows_to_array(partial(cdist, XB=XB, metric=metric, **parameters), XA)
         return lazy
     geometry = geometry_of(metric, parameters)
-    a, b = geometry.read(XA, "XA"), geometry.read(XB, "XB")
+    a, b = geometry.read_all({"XA": XA, "XB": XB})
     kernel, is_defined = _settled(geometry, a, b)
     return _unless_undefined(kernel.cdist(a, b, out), is_defined)
 
@@ -54,10 +56,10 @@ def pdist(
 
     The arguments are those of `cdist`.
     """
-    distances = engine.plain_pdist(X, metric, out, parameters)
+    distances = engine.plain_pdist(X, metric, out, parameters, plain_frame_values)
     if distances is not None:
         return distances
     geometry = geometry_of(metric, parameters)
-    rows = geometry.read(X, "X")
+    (rows,) = geometry.read_all({"X": X})
     kernel, is_defined = _settled(geometry, rows)
     return _unless_undefined(kernel.pdist(rows, out), is_defined)

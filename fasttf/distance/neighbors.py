@@ -56,8 +56,11 @@ def kneighbors(
         search = partial(kneighbors, stored=stored, k=k, metric=metric, **parameters)
         return map_rows_to_pair(search, queries)
     geometry = geometry_of(metric, parameters)
-    asked = _read(geometry, queries, "queries")
-    rows = asked if stored is queries else _read(geometry, stored, "stored")
+    tables = {"queries": queries} if stored is queries else {"queries": queries, "stored": stored}
+    row_sets = geometry.read_all(tables)
+    for name, rows in zip(tables, row_sets, strict=True):
+        geometry.check_searchable(rows, name)
+    asked, rows = row_sets[0], row_sets[-1]
     _check_k(k, len(asked), len(rows), bool(exclude_self))
     geometry.settle([asked, rows])
     kernel = geometry.metric(precision_of(asked.dtype, rows.dtype))

@@ -1,5 +1,6 @@
 /* From sums to distances, one vector of pairs at a time. */
 #include "kernels/distance/kernels.h"
+#include "simd/bits.h"
 #include "simd/vmath.h"
 
 INLINE vec sum_at(const ftf_finish_job *job, size_t which, size_t row, size_t column)
@@ -98,8 +99,11 @@ INLINE vec formula(ftf_finish finish, const ftf_finish_job *job, vec first, vec 
     }
     case FTF_RATIO:
         return first / last;
-    case FTF_MEAN:
-        return first / from_integer(last);
+    case FTF_MEAN: {
+        vec_bits count =
+            v_count_bits((vec_bits)row_summary(job, row) & (vec_bits)column_summary(job, column));
+        return first / from_integer((vec)(job->n_sums == 2 ? count + (vec_bits)last : count));
+    }
     case FTF_KENDALL: {
         vec_bits shortfall = (real_bits)job->constant - (vec_bits)first + (vec_bits)last;
         return from_integer((vec)shortfall) / constant + both_summaries(job, row, column);
@@ -153,11 +157,16 @@ INLINE vec finish_vector(ftf_finish finish, const ftf_finish_job *job, const ftf
 INLINE void finish_rows(ftf_finish finish, const ftf_finish_job *shared, const ftf_view *y)
 {
     const ftf_finish_job job = *shared;
-    for (size_t row = 0; row < job.n_rows; row++) {
-        real *distances = ftf_row(y, row);
+    /* A whole vector is quicker to store than a part, and may spill into what is written later. */
+    const size_t spill = y->data == job.sums[0].data ? LANES : 0;
+    const size_t spill_per_row = ftf_rows_adjoin(y, job.n_columns) ? job.n_columns : 0;
+    real *distances = (real *)y->data;
+    const ptrdiff_t stride = y->row_stride / (ptrdiff_t)sizeof(real);
+    for (size_t row = 0; row < job.n_rows; row++, distances += stride) {
+        const size_t room = job.n_columns + spill + (job.n_rows - 1 - row) * spill_per_row;
         for (size_t column = 0; column < job.n_columns; column += LANES)
             v_store_upto(distances + column, finish_vector(finish, &job, shared, row, column),
-                         job.n_columns - column);
+                         room - column);
     }
 }
 

@@ -14,7 +14,7 @@ typedef enum {
     FTF_PROFILE,          /* x / sum(x), or 0 for a sum of 0 */
     FTF_DISTRIBUTION,     /* x / sum(x), or NaN if x is no multiple of a distribution */
     FTF_TRUTH_BITS,       /* a bit for each x != 0; the summary counts them */
-    FTF_KNOWN_BITS,       /* a bit for each x that is not NaN */
+    FTF_KNOWN_BITS,       /* a bit for each x that is not NaN, after room for x itself */
     FTF_GREATER_BITS,     /* a bit for each x[i] > x[j] */
     FTF_LESS_BITS,        /* a bit for each x[i] < x[j] */
     FTF_TRUTH,            /* 1 for x != 0 and 0 for x == 0 */
@@ -25,8 +25,9 @@ typedef enum {
     FTF_EMBEDDED /* not the kernel's work: model/distance/mixed.c does it */
 } ftf_preparation;
 
-/* Bits fill words the size of the dtype. Preparations from FTF_TRUTH_BITS on, except
- * FTF_KNOWN_BITS, give each row a summary, which is NaN if the row holds a NaN. */
+/* Bits fill words the size of the dtype. Preparations from FTF_TRUTH_BITS on give each row a
+ * summary, which is NaN if the row holds a NaN. That of FTF_KNOWN_BITS is its first word instead.
+ */
 typedef struct {
     ftf_preparation preparation;
     const ftf_view *x;
@@ -54,7 +55,7 @@ typedef enum {
     FTF_POWER,         /* S^constant */
     FTF_COSINE,        /* 1 - S a b */
     FTF_RATIO,         /* S / T */
-    FTF_MEAN,          /* S / T, for an integer T */
+    FTF_MEAN,          /* S / (the bits that a and b have in common, plus any integer T) */
     FTF_FORM,          /* S, a sum of signed squares whose sizes add up to T */
     FTF_FORM_ROOT,     /* sqrt(S), likewise. For both, a and b bound the rows' rounding errors */
     FTF_KENDALL,       /* 1 - (S - T) / constant, for integers */
@@ -79,7 +80,7 @@ typedef struct {
     double (*redo)(void *context, size_t row, size_t column);
     void *context;
 
-    ftf_view sums[FTF_MAX_SUMS]; /* whole vectors of each row may be read */
+    ftf_view sums[FTF_MAX_SUMS]; /* each row is padded to whole vectors */
     const void *row_summaries, *column_summaries;
     size_t n_rows, n_columns;
 } ftf_finish_job;

@@ -31,23 +31,26 @@ INLINE real row_sum(const real *x, size_t n, bool squares, const real *weights, 
     return v_sum(lane_sums(x, n, squares, weights, weight_power));
 }
 
-/* The square norms of up to LANES rows. Turning their lanes costs less than folding each row's. */
+/* The square norms of up to LANES rows. */
 INLINE vec square_norms(const ftf_view *x, size_t first, size_t n_rows, size_t n,
                         const real *weights)
 {
     vec sums[LANES];
+    if (n <= LANES && !weights && first + LANES <= n_rows) { /* in registers */
+        UNROLLED
+        for (size_t i = 0; i < LANES; i++)
+            sums[i] = weighted_term(v_splat(0), ftf_row(x, first + i), n, true, NULL, 0);
+        return v_sum_each(sums);
+    }
     for (size_t i = 0; i < LANES; i++) {
-        const real *row = ftf_row(x, ftf_min(first + i, n_rows - 1));
+        if (first + i >= n_rows) {
+            sums[i] = sums[0];
+            continue;
+        }
+        const real *row = ftf_row(x, first + i);
         sums[i] = weights ? lane_sums(row, n, true, weights, 1) : lane_sums(row, n, true, NULL, 0);
     }
-    v_transpose(sums);
-    UNROLLED
-    for (int level = __builtin_ctz(LANES) - 1; level >= 0; level--) {
-        UNROLLED
-        for (int i = 0; i < 1 << level; i++)
-            sums[i] += sums[i + (1 << level)];
-    }
-    return sums[0];
+    return v_sum_each(sums);
 }
 
 void KERNEL(add_norms)(const ftf_view *x, size_t n_rows, size_t n, const void *weights,
@@ -244,7 +247,9 @@ INLINE void prepare_row(ftf_preparation preparation, const ftf_prepare_job *job,
         *summary = (real)(int)bits_of_row(preparation, x, y, n) + nan_summary(x, n);
         break;
     case FTF_KNOWN_BITS:
-        bits_of_row(preparation, x, y, n);
+        bits_of_row(preparation, x, summary, ftf_min(n, REAL_BITS));
+        if (n > REAL_BITS)
+            bits_of_row(preparation, x + REAL_BITS, y + n, n - REAL_BITS);
         break;
     case FTF_GREATER_BITS:
     case FTF_LESS_BITS:

@@ -1,6 +1,5 @@
 /* Starts the shortlists of a search, and turns them into its results. */
 #include "kernels/distance/shortlist.h"
-#include "simd/transpose.h"
 
 void KERNEL(empty_shortlists)(const ftf_shortlists *lists, size_t n_rows)
 {
@@ -39,36 +38,18 @@ static void merge(entries a, size_t n_a, entries b, size_t n_b, entries to, size
 
 #define RUN ((size_t)32)
 
-/* Each entry's place is the number before it, which for a short run is quickest to count. */
 static void sort_run(entries from, entries to, size_t count)
 {
     for (size_t first = 0; first < count; first += LANES) {
-        const vec own = v_load_upto(from.distances + first, count - first, 0);
-        const vec one = v_splat(1), order = __builtin_convertvector(v_lane_numbers(), vec);
-        vec places = v_splat(0), apart = -order - v_splat((real)(int)first);
-        for (size_t i = 0; i < count; i++, apart += one) {
-            const vec other = v_splat(from.distances[i]);
-            const mask wins_tie = v_equal(other, own) & v_less(apart, v_splat(0));
-            places = v_add_where(v_less(other, own) | wins_tie, places, one);
-        }
-        for (size_t lane = 0; lane < ftf_min(LANES, count - first); lane++)
-            put(to, (size_t)(int)places[lane], own[lane], from.indices[first + lane]);
+        const vec places = places_in_order(from.distances, count, first);
+        for (size_t i = first; i < ftf_min(first + LANES, count); i++)
+            put(to, (size_t)(int)places[i - first], from.distances[i], from.indices[i]);
     }
 }
 
-/* Returns k entries in rising order, which lie in the shortlist's own places. */
-static entries sorted(const shortlist *s)
+static entries sorted_pool(const shortlist *s)
 {
     const size_t k = s->k;
-    if (!s->pool) {
-        for (size_t place = 0, last = k - 1; place < last; place++, last--) {
-            const real distance = s->at.distances[place];
-            const int64_t index = s->at.indices[place];
-            put(s->at, place, s->at.distances[last], s->at.indices[last]);
-            put(s->at, last, distance, index);
-        }
-        return s->at;
-    }
     if (s->pool->count > k)
         cut_back(s);
     for (size_t place = s->pool->count; place < k; place++)
@@ -89,19 +70,33 @@ static entries sorted(const shortlist *s)
     return runs;
 }
 
+/* Returns k entries in rising order: in `room` for a list, and in a pool's own places. */
+INLINE entries sorted(const shortlist *s, entries room)
+{
+    if (s->pool)
+        return sorted_pool(s);
+    for (size_t place = 0, last = s->k - 1; place < s->k; place++, last--)
+        put(room, place, s->at.distances[last], s->at.indices[last]);
+    return room;
+}
+
 void KERNEL(rank)(const ftf_shortlists *lists, size_t n_parts, size_t rows_per_part,
                   const ftf_neighbors *results, size_t first_row, size_t n_rows)
 {
     const size_t k = results->k;
+    real distances[2 * FTF_LONGEST_LIST];
+    int64_t indices[2 * FTF_LONGEST_LIST];
+    const entries room = {distances, indices}, more_room = entries_from(room, FTF_LONGEST_LIST);
     for (size_t row = first_row; row < first_row + n_rows; row++) {
         const entries to = entries_from((entries){results->distances, results->indices}, row * k);
         const shortlist first = shortlist_of(lists, row);
-        const entries best = sorted(&first);
+        const entries best = sorted(&first, n_parts == 1 ? to : room);
         for (size_t part = 1; part < n_parts; part++) {
             const shortlist other = shortlist_of(lists, part * rows_per_part + row);
-            merge(best, k, sorted(&other), k, to, k);
+            merge(best, k, sorted(&other, more_room), k, to, k);
             copy_entries(best, to, k);
         }
-        copy_entries(to, best, k);
+        if (best.indices != to.indices)
+            copy_entries(to, best, k);
     }
 }

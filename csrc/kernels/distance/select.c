@@ -100,10 +100,49 @@ INLINE uint64_t lanes_within(const real *values, size_t count, vec bound)
 
 ftf_finish_kernel KERNEL(finish);
 
+#define MOST_TO_SORT 128
+
+/* An empty list takes in many of a few arrivals, and each costs it a wrong guess at a branch. */
+INLINE bool sorts_faster(size_t n, size_t k)
+{
+    return k <= FTF_LONGEST_LIST && n <= MOST_TO_SORT && n * ftf_divide_up(n, LANES) <= 64 * k;
+}
+
+static void fill_by_sorting(const ftf_finish_job *job, const ftf_shortlists *lists,
+                            int64_t own_column)
+{
+    const size_t n = job->n_columns;
+    KERNEL(finish)(job, &job->sums[0]);
+    for (size_t row = 0; row < job->n_rows; row++, own_column++) {
+        const shortlist list = shortlist_of(lists, row);
+        real *values = ftf_row(&job->sums[0], row);
+        if (own_column >= 0 && own_column < (int64_t)n)
+            values[own_column] = NAN;
+        uint8_t order[MOST_TO_SORT + 1]; /* NaN goes to the last */
+        size_t n_known = n;
+        for (size_t first = 0; first < n; first += LANES) {
+            const mask is_nan = v_is_nan(v_load_upto(values + first, n - first, 0));
+            _Alignas(vec) real places[LANES];
+            v_store(places,
+                    v_select(is_nan, v_splat(MOST_TO_SORT), places_in_order(values, n, first)));
+            if (v_any(is_nan))
+                n_known -= __builtin_popcount(v_mask_bits(is_nan));
+            for (size_t i = first; i < ftf_min(first + LANES, n); i++)
+                order[(int)places[i - first]] = (uint8_t)i;
+        }
+        for (size_t place = 0; place < ftf_min(list.k, n_known); place++)
+            put(list.at, list.k - 1 - place, values[order[place]], order[place]);
+    }
+}
+
 /* Candidates are rare and come at random, so they are first listed without branching. */
 void KERNEL(select)(const ftf_finish_job *job, const ftf_shortlists *lists, int64_t first_index,
                     int64_t own_column)
 {
+    if (first_index == 0 && sorts_faster(job->n_columns, lists->nearest.k)) {
+        fill_by_sorting(job, lists, own_column);
+        return;
+    }
     /* A bound on sums holds only where a sum is either right or obviously out of range. */
     const bool needs_roots =
         job->finish == FTF_ROOT && job->least_trusted < REAL_EPSILON * REAL_EPSILON;

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "kernels/distance/kernels.h"
-#include "simd/vec.h"
+#include "simd/transpose.h"
 
 typedef struct {
     real *distances;
@@ -55,6 +55,24 @@ INLINE real limit_of(const shortlist *s)
     if (s->pool)
         return (real)s->pool->limit;
     return s->at.indices[0] == FTF_NO_NEIGHBOR ? INFINITY : just_below(s->at.distances[0]);
+}
+
+/* The places that a stable sort gives the vector of values from `first`: the number before each,
+ * which for a few is quickest to count. NaN is before nothing. */
+INLINE vec places_in_order(const real *values, size_t count, size_t first)
+{
+    const vec own = v_load_upto(values + first, count - first, 0), one = v_splat(1);
+    vec places = v_splat(0), apart = -__builtin_convertvector(v_lane_numbers(), vec);
+    size_t i = 0;
+    for (; i < first; i++)
+        places = v_add_where(v_less_equal(v_splat(values[i]), own), places, one);
+    for (; i < ftf_min(count, first + LANES); i++, apart += one) {
+        const mask wins_tie = v_equal(v_splat(values[i]), own) & v_less(apart, v_splat(0));
+        places = v_add_where(v_less(v_splat(values[i]), own) | wins_tie, places, one);
+    }
+    for (; i < count; i++)
+        places = v_add_where(v_less(v_splat(values[i]), own), places, one);
+    return places;
 }
 
 /* ---- Lists ---- */

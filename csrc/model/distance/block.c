@@ -157,10 +157,15 @@ void ftf_block_pack_chunk(ftf_block *block, size_t first, void *memory)
     block->chunk.values = memory;
     const size_t count = block->chunk.n_units;
     /* Packing reads any layout, and columns in Fortran order need no turning at all. */
-    const bool packs_directly =
-        preparation == FTF_AS_GIVEN && !metric->prepare && block->columns.dtype == metric->dtype;
+    const bool keeps_values =
+        (preparation == FTF_AS_GIVEN && !metric->prepare) || preparation == FTF_KNOWN_BITS;
+    const bool packs_directly = keeps_values && block->columns.dtype == metric->dtype;
     const ftf_view rows =
         packs_directly ? block->columns : made_plain(metric, &block->columns, count, &block->plain);
+    if (preparation == FTF_KNOWN_BITS) {
+        metric->kernels->pack_known(&block->chunk, &rows, metric->n_features);
+        return;
+    }
     prepare(block, preparation, &rows, count, &block->chunk_rows);
     metric->kernels->pack(&block->chunk, &block->chunk_rows.rows, block->chunk_rows.summaries);
 }
@@ -242,7 +247,7 @@ const ftf_finish_job *ftf_block_sum_strip(ftf_block *block, size_t first_query, 
             &(ftf_tile_job){&block->chunk, &x, &finishing->sums[pass->sum], n_queries,
                             pass->first_feature, pass->n_features, 0, block->chunk.n_units,
                             begun[pass->sum] ? FTF_FROM_Y : FTF_FROM_NOTHING, pass->weights,
-                            metric->power, .skips_nan = metric->skips_nan});
+                            metric->power, .skips_nan = metric->skips_nan, .y_is_padded = true});
         begun[pass->sum] = true;
     }
     for (size_t i = 0; i < finishing->n_sums; i++)
@@ -256,7 +261,8 @@ const ftf_finish_job *ftf_block_sum_strip(ftf_block *block, size_t first_query, 
     }
     block->first_strip_row = first_query;
     finishing->n_rows = n_queries;
+    const size_t summarized = finishing->finish == FTF_MEAN ? metric->n_passes - 1 : 0;
     finishing->row_summaries =
-        (char *)block->by_pass[0].summaries + first_query * ftf_item_size(metric->dtype);
+        (char *)block->by_pass[summarized].summaries + first_query * ftf_item_size(metric->dtype);
     return finishing;
 }

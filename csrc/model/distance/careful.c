@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 /* In two steps, since 2^exponent itself may be out of range. */
 static void scale_down(double *x, size_t n, int exponent)
@@ -36,9 +37,19 @@ double ftf_scale_difference(const double *weights, size_t n, double *x, const do
     return largest;
 }
 
+static bool are_finite(const ftf_metric *metric, const double *values)
+{
+    const ftf_view row = ftf_dense_view(values, FTF_FLOAT64, metric->n_features);
+    return metric->isa->kernels[FTF_FLOAT64]->find_non_finite(&row, 1, metric->n_features) == 1;
+}
+
 double ftf_careful_minkowski(const ftf_metric *metric, double *x, double *y)
 {
     const double *weights = metric->exact_weights, power = metric->power;
+    /* Most pairs that come here are a row and itself. */
+    if (memcmp(x, y, metric->n_features * sizeof *x) == 0 && are_finite(metric, x) &&
+        are_finite(metric, weights))
+        return 0;
     int exponent;
     double largest = ftf_scale_difference(weights, metric->n_features, x, y, &exponent), sum = 0;
     if (largest == 0 || !isfinite(largest))

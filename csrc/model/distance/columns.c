@@ -50,12 +50,14 @@ ftf_status ftf_total_columns(const ftf_view *rows, size_t n_rows, size_t n_colum
     return status;
 }
 
-ftf_status ftf_all_finite(const void *values, ftf_dtype dtype, size_t count, bool *are_finite,
-                          ftf_error *error)
+ftf_status ftf_all_finite(const void *values, ftf_dtype dtype, size_t count, bool allows_nan,
+                          bool *are_finite, ftf_error *error)
 {
     const ftf_isa *isa;
     FTF_TRY(ftf_isa_current(&isa, error));
     const ftf_view row = ftf_dense_view(values, dtype, count);
-    *are_finite = isa->kernels[dtype]->find_non_finite(&row, 1, count) == 1;
+    const ftf_kernels *kernels = isa->kernels[dtype];
+    *are_finite =
+        (allows_nan ? kernels->find_infinite : kernels->find_non_finite)(&row, 1, count) == 1;
     return FTF_OK;
 }

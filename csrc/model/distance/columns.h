@@ -9,6 +9,6 @@ ftf_status ftf_total_columns(const ftf_view *rows, size_t n_rows, size_t n_colum
                              const double *center, bool squares, double *totals,
                              ftf_cancel_hook cancel, ftf_error *error);
 
-/* Whether `count` aligned values in a row are. */
-ftf_status ftf_all_finite(const void *values, ftf_dtype dtype, size_t count, bool *are_finite,
-                          ftf_error *error);
+/* Whether `count` aligned values in a row are, or are NaN if that is allowed. */
+ftf_status ftf_all_finite(const void *values, ftf_dtype dtype, size_t count, bool allows_nan,
+                          bool *are_finite, ftf_error *error);

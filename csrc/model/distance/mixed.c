@@ -75,17 +75,6 @@ static void embed_rows(const ftf_metric *metric, const ftf_prepare_job *job, con
     }
 }
 
-static void append_known_bits(const ftf_metric *metric, const ftf_prepare_job *job,
-                              const ftf_view *spare)
-{
-    (void)spare;
-    ftf_view bits = ftf_view_from(job->y, 0, metric->n_features);
-    ftf_prepare_job marking = *job;
-    marking.y = &bits;
-    ftf_copy(metric->isa, job->x, job->y, job->n_rows, metric->n_features);
-    metric->kernels->distance->prepare(&marking);
-}
-
 /* ---- Table terms ---- */
 
 void ftf_choose_values(const ftf_metric *metric, const ftf_view *queries, const ftf_view *prepared,
@@ -187,18 +176,16 @@ static ftf_status describe(ftf_metric *metric, const ftf_mixed_description *d)
     };
     if (d->n_tabled > 0)
         FTF_TRY(copy_tables(metric, d));
-    if (d->total == FTF_MIXED_MEAN) {
-        metric->width += ftf_count_words(metric, metric->n_features);
-        metric->preparing.preparation = FTF_KNOWN_BITS;
-        metric->prepare = append_known_bits;
-    }
     for (size_t i = 0; i < d->n_continuous; i++)
         ftf_write(metric->weights, metric->dtype, i, d->weights[i]);
     add_columns(metric, steps[d->total].continuous, 0, d->n_continuous, 0);
     add_columns(metric, steps[d->total].compared, d->n_continuous, d->n_compared, 0);
-    if (d->total == FTF_MIXED_MEAN)
-        add_columns(metric, FTF_TERM_common_bits, metric->n_features,
-                    metric->width - metric->n_features, 1);
+    if (d->total == FTF_MIXED_MEAN) {
+        const size_t n_words = ftf_max(ftf_count_words(metric, metric->n_features), 1) - 1;
+        metric->width += n_words;
+        metric->preparing.preparation = FTF_KNOWN_BITS;
+        add_columns(metric, FTF_TERM_common_bits, metric->n_features, n_words, n_words > 0);
+    }
     metric->power = d->power;
     metric->finishing.finish = steps[d->total].finish;
     return FTF_OK;

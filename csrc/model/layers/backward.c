@@ -5,7 +5,7 @@
 
 /* ---- What only the backward pass reads ---- */
 
-/* A product's weights turned, or any other term's planes without lone units. */
+/* A product's weights turned, or the planes of a term whose gradient takes no lone units. */
 static ftf_status pack_planes_again(const ftf_layer *layer, const ftf_layer_sum *sum,
                                     ftf_packed *packed)
 {
@@ -35,7 +35,9 @@ static ftf_status pack_mapped_rows(const ftf_layer *layer, const ftf_layer_sum *
         rows.data = (char *)(scratch + 4 * d);
         ftf_map_rows(layer->metric, &sum->stored.rows, &rows, m, scratch);
     }
-    ftf_status status = ftf_pack_planes(layer->kernels, &rows, 1, m, d, false, NULL, packed);
+    ftf_status status =
+        ftf_pack_planes(layer->kernels, &rows, 1, m, d,
+                        ftf_gradient_takes_lone_units(layer->metric_gradient.term), NULL, packed);
     free(scratch);
     return status;
 }
@@ -44,9 +46,10 @@ ftf_status ftf_layer_prepare_backward(const ftf_stage *stage, bool wants_dx)
 {
     ftf_layer *layer = (ftf_layer *)stage; /* only this cache ever changes */
     for (ftf_layer_sum *sum = layer->sums; sum < layer->sums + layer->n_sums; sum++) {
-        const bool has_lone_units = sum->packed.first_lone_unit < sum->packed.n_units;
+        const bool has_misfits = sum->packed.first_lone_unit < sum->packed.n_units &&
+                                 !ftf_gradient_takes_lone_units(sum->term);
         const bool is_product = !layer->metric && sum->term == FTF_TERM_product;
-        if (sum->for_backward || !(is_product ? wants_dx : layer->metric || has_lone_units))
+        if (sum->for_backward || !(is_product ? wants_dx : layer->metric || has_misfits))
             continue;
         ftf_packed *packed = calloc(1, sizeof *packed), *none = NULL;
         if (!packed)
@@ -65,12 +68,18 @@ ftf_status ftf_layer_prepare_backward(const ftf_stage *stage, bool wants_dx)
 
 /* ---- Sums ---- */
 
+static bool is_one_product(const ftf_layer *layer)
+{
+    return layer->combination == FTF_ITSELF && !layer->metric &&
+           layer->sums[0].term == FTF_TERM_product;
+}
+
 typedef struct {
     const ftf_layer *layer;
     ftf_view input, dx;
     char *totals;
     ftf_pass pass;
-    bool *gives_up, wants_dx, dx_is_unwritten;
+    bool *gives_up, wants_dx;
 } backward_pass;
 
 /* a.T @ b, where whole vectors of b's rows may be read. */
@@ -114,10 +123,11 @@ static void product_backward(backward_pass b, const ftf_layer_sum *sum, const ft
     const size_t n_threads = ftf_unit_threads(layer, b.pass, 1);
     ftf_tile_kernel *const *tiles = layer->kernels->tiles;
     if (b.wants_dx)
-        ftf_share_tile(tiles[FTF_TERM_product],
-                       &(ftf_tile_job){sum->for_backward, cotangents, &b.dx, n_rows, 0, m, 0, d,
-                                       .start = b.dx_is_unwritten ? FTF_FROM_NOTHING : FTF_FROM_Y},
-                       n_threads);
+        ftf_share_tile(
+            tiles[FTF_TERM_product],
+            &(ftf_tile_job){sum->for_backward, cotangents, &b.dx, n_rows, 0, m, 0, d,
+                            .start = is_one_product(layer) ? FTF_FROM_NOTHING : FTF_FROM_Y},
+            n_threads);
     if (b.pass.wants_only_dx)
         return;
     const ftf_dtype dtype = layer->stage.dtype;
@@ -215,12 +225,6 @@ size_t ftf_layer_backward_scratch(const ftf_layer *layer)
            (layer->expansion ? layer->expansion->backward_scratch_per_row : 0);
 }
 
-static bool is_one_product(const ftf_layer *layer)
-{
-    return layer->combination == FTF_ITSELF && !layer->metric &&
-           layer->sums[0].term == FTF_TERM_product;
-}
-
 static void take_sums(const ftf_layer *layer, ftf_view *sums, ftf_pass *pass)
 {
     const size_t m = layer->stage.n_outputs;
@@ -276,7 +280,7 @@ static bool try_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vi
         ftf_output_find_slopes(&layer->output, cotangents, n_rows, m);
     }
     if (has_output)
-        ftf_output_chain(&layer->output, dy, cotangents, n_rows, m);
+        ftf_output_chain(&layer->output, dy, cotangents, cotangents, n_rows, m);
     else
         ftf_copy(stage->isa, dy, cotangents, n_rows, m);
     if (combines) {
@@ -293,9 +297,8 @@ static bool try_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vi
     const size_t n_runs = ftf_rows_adjoin(&to_input, width) ? 1 : n_rows;
     for (size_t run = 0; dx && !is_one_product(layer) && run < n_runs; run++)
         memset(ftf_row(&to_input, run), 0, row_size * (n_rows / n_runs));
-    sums_backward(
-        (backward_pass){layer, input, to_input, totals, pass, gives_up, dx, is_one_product(layer)},
-        cotangents, sums);
+    sums_backward((backward_pass){layer, input, to_input, totals, pass, gives_up, dx}, cotangents,
+                  sums);
     if (layer->expansion && dx)
         layer->expansion->backward(layer->expansion, &plain, &to_input, dx, NULL, pass);
     return !gave_up;
@@ -319,4 +322,31 @@ void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vie
         ftf_layer_record(stage, &own_x, NULL, pass);
         try_backward(stage, &own_x, &own_dy, own_dx, totals, pass, false);
     }
+}
+
+/* ---- Jacobians ---- */
+
+bool ftf_layer_has_slopes(const ftf_layer *layer)
+{
+    return is_one_product(layer) && !layer->expansion && !layer->output.kind->is_logarithm;
+}
+
+void ftf_layer_apply_slopes(const ftf_stage *stage, ftf_slopes at, const ftf_view *from,
+                            const ftf_view *to, ftf_pass pass)
+{
+    const ftf_layer *layer = (const ftf_layer *)stage;
+    const size_t m = stage->n_outputs, n_rows = pass.n_rows;
+    ftf_view slopes[2], given = *from;
+    take_sums(layer, slopes, &(ftf_pass){at.kept, .n_rows = pass.n_rows});
+    if (at.goes_back && layer->kind->output) {
+        given = ftf_take_scratch(&pass, m, stage->dtype);
+        ftf_output_chain(&layer->output, from, slopes, &given, n_rows, m);
+    }
+    const ftf_packed *weights = at.goes_back ? layer->sums[0].for_backward : &layer->sums[0].packed;
+    ftf_share_tile(layer->kernels->tiles[FTF_TERM_product],
+                   &(ftf_tile_job){weights, &given, to, n_rows, .n_features = weights->n_features,
+                                   .n_units = weights->n_units},
+                   ftf_unit_threads(layer, pass, 1));
+    if (!at.goes_back && layer->kind->output)
+        ftf_output_chain(&layer->output, to, slopes, to, n_rows, m);
 }

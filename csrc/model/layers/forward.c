@@ -105,7 +105,7 @@ void ftf_run_sum(const ftf_layer *layer, const ftf_layer_sum *sum, const ftf_vie
                                   NULL,
                                   layer->power,
                                   layer->stage.marginalizes,
-                                  layer->next_offset};
+                                  .next_offset = layer->next_offset};
         ftf_share_tile(
             layer->kernels->tiles[skips ? FTF_TERM_known_scaled_square : sum->term], &job,
             ftf_unit_threads(layer, pass, (double)n_units / (double)layer->stage.n_outputs));

@@ -54,7 +54,7 @@ typedef struct {
     void *rows;        /* what it stores, unless that is the layer's first array */
 
     /* Made on the first backward pass: the weights turned, the rows as the metric maps them, or the
-     * planes without lone units. */
+     * planes without the lone units that their gradient cannot take. */
     _Atomic(ftf_packed *) for_backward;
 } ftf_layer_sum;
 
@@ -185,6 +185,9 @@ void ftf_run_radial(const ftf_layer *layer, const ftf_view *input, const ftf_vie
 void ftf_layer_record(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass);
 void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
                         const ftf_view *dx, char *totals, ftf_pass pass);
+bool ftf_layer_has_slopes(const ftf_layer *layer);
+void ftf_layer_apply_slopes(const ftf_stage *stage, ftf_slopes at, const ftf_view *from,
+                            const ftf_view *to, ftf_pass pass);
 size_t ftf_layer_backward_scratch(const ftf_layer *layer);
 ftf_status ftf_layer_prepare_backward(const ftf_stage *stage, bool wants_dx);
 void ftf_layer_open_totals(const ftf_stage *stage, char *totals, void *const *gradients);

@@ -49,9 +49,9 @@ static void run_wide_sum(const ftf_layer *layer, const ftf_layer_sum *sum, const
         const ftf_view partners = ftf_view_from(&own, 0, layer->next_offset);
         ftf_copy(layer->stage.isa, &own, &x, n_rows, count);
         ftf_copy(layer->stage.isa, &partners, &next, n_rows, count);
-        kernels->tiles[sum->term](&(ftf_tile_job){&packed, &x, y, n_rows, 0, count, 0, n_units,
-                                                  start, NULL, layer->power,
-                                                  layer->stage.marginalizes, FEATURES});
+        kernels->tiles[sum->term](
+            &(ftf_tile_job){&packed, &x, y, n_rows, 0, count, 0, n_units, start, NULL, layer->power,
+                            layer->stage.marginalizes, .next_offset = FEATURES});
     }
 }
 
