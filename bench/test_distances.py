@@ -5,6 +5,7 @@ from functools import cache, partial
 import faiss
 import numkong
 import numpy as np
+import pykdtree.kdtree
 import scipy.spatial.distance
 from sklearn.neighbors import NearestNeighbors
 
@@ -129,6 +130,26 @@ def test_search(race, workload, contender):
     is_ours = contender == "fasttf"
     index = distance.Index(stored) if is_ours else NearestNeighbors(algorithm="brute").fit(stored)
     race(lambda: index.kneighbors(queries, k)[0], expected, 1e-4)
+
+
+FEW_COLUMNS = {
+    f"{k} nearest of 100,000 x {d}, {n:,} queries, with building the index": (k, d, n)
+    for k, d, n in [(1, 2, 100_000), (10, 3, 100_000), (5, 6, 10_000)]
+}
+
+
+@contest(FEW_COLUMNS, ["fasttf", "SciPy", "pykdtree"])
+def test_search_of_few_columns(race, workload, contender):
+    k, d, n_queries = FEW_COLUMNS[workload]
+    queries, stored = rows(n_queries, d)[0], rows(100_000, d)[1]
+    search = {
+        "fasttf": lambda: distance.kneighbors(queries, stored, k),
+        "SciPy": lambda: scipy.spatial.KDTree(stored, balanced_tree=False).query(
+            queries, k, workers=THREADS
+        ),
+        "pykdtree": lambda: pykdtree.kdtree.KDTree(stored).query(queries, k),
+    }[contender]
+    race(lambda: search()[0].reshape(-1, k), distance.kneighbors(queries, stored, k)[0], 1e-4)
 
 
 @cache

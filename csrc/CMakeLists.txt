@@ -35,6 +35,7 @@ add_library(fasttf_core OBJECT
   model/distance/gradient.c model/distance/magnify.c model/distance/matrix.c
   model/distance/metric.c model/distance/mixed.c
   model/distance/neighbors.c model/distance/recipes.c model/distance/scan.c
+  model/distance/tree.c model/distance/tree_search.c
   runtime/cgroup.c runtime/dispatch.c runtime/error.c runtime/memory.c runtime/pace.c
   training/crispness.c training/epoch.c training/objective.c training/parameters.c)
 set(objects $<TARGET_OBJECTS:fasttf_core>)

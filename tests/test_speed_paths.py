@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import scipy.spatial.distance
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.preprocessing import PolynomialFeatures
 
 import fasttf
 from fasttf import transforms
@@ -41,6 +42,83 @@ def test_a_mixed_table_of_floats_is_read_as_any_other(name, dtype):
     A[200, 3] = -np.inf
     with pytest.raises(ValueError, match="column 3 of XA holds infinity at row 200"):
         cdist(A, B, metric)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", ["heom", "gower"])
+@pytest.mark.parametrize("d", [2, 31, 32, 33, 64, 65, 130])
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_categories_that_are_their_own_codes(is_shuffled, d, name, dtype):
+    rng = np.random.default_rng(d)
+    is_nominal = np.arange(d) >= d // 2
+    is_nominal = rng.permutation(is_nominal) if is_shuffled else is_nominal
+    X = np.where(is_nominal, rng.choice([-0.0, 0, 0.1, 3e30], (90, d)), rng.normal(size=(90, d)))
+    X[4:][rng.random((86, d)) < 0.3] = np.nan
+    X = X.astype(dtype)
+    metric = HeterogeneousMetric(name, np.flatnonzero(is_nominal)).fit(X)
+    exact = X.astype(float)
+    z = abs(exact[:, None] - exact)
+    terms = np.where(is_nominal, np.sign(z), z / np.fmax(np.nanmax(z, (0, 1)), 1e-9))
+    with np.errstate(invalid="ignore"):
+        expected = np.nansum(terms, -1) / (z == z).sum(-1)
+    if name == "heom":
+        expected = np.sqrt(np.nan_to_num(terms**2, nan=1).sum(-1))
+    found = cdist(X, X, metric)
+    assert_allclose(found, expected, TOLERANCE[dtype])
+    assert_same_bits(cdist(np.asfortranarray(X), X[:1], metric), found[:, :1])
+    assert_same_bits(Index(X, metric).kneighbors(X[:4], 3)[0], np.sort(found[:4])[:, :3])
+
+
+def test_numbers_are_not_compared_with_fitted_texts():
+    metric = HeterogeneousMetric("heom").fit(pd.DataFrame({"a": [1.0, 2], "b": ["x", "y"]}))
+    with pytest.raises(ValueError, match="can never equal"):
+        pdist(np.ones((2, 2)), metric)
+
+
+def test_frames_booleans_and_integers_on_the_quick_way_to_a_matrix():
+    X = np.random.default_rng(0).integers(0, 3, (5, 3))
+    frame, expected = pd.DataFrame(X, columns=list("abc")), scipy.spatial.distance.cdist(X, X)
+    for other in X.astype(">i2"), frame, frame[list("cab")], frame.astype({"a": "f4", "b": "Int8"}):
+        assert_array_equal(cdist(frame, other), expected)
+        assert_array_equal(cdist(other, frame), expected)
+    assert cdist(frame.astype("f4"), X.astype("f4")).dtype == np.float32
+    assert_array_equal(pdist(X > 0, "hamming"), scipy.spatial.distance.pdist(X > 0, "hamming"))
+    with pytest.raises(ValueError, match="do not match by name"):
+        cdist(frame, frame.rename(columns=str.upper))
+    with pytest.raises(ValueError, match="XB must be 2-D"):
+        cdist(frame, X[0])
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_small_shape_is_turned_and_nothing_beside_it_is_written(dtype):
+    rng = np.random.default_rng(0)
+    for d in [*range(1, 20), 33]:
+        keep = fasttf.Activation("identity", d)
+        for n in 1, 2, 3, 4, 5, 8, 15, 16, 17, 31, 33, 70:
+            X = rng.normal(size=(n, d)).astype(dtype)
+            for given, wanted in "CF", "FC":
+                memory = np.full(n * d + 32, 7, dtype)
+                out = memory[16:-16].reshape((n, d), order=wanted)
+                assert_array_equal(keep(np.asarray(X, order=given), out), X)
+                assert (memory[:16] == 7).all() and (memory[-16:] == 7).all()
+            memory = np.full(n * d + 16, 7, dtype)
+            cdist(X[:, :1], X[:1].T, "cityblock", out=memory[:-16].reshape(n, d))
+            assert_array_equal(memory, [*abs(X[:, :1] - X[0]).ravel(), *[7] * 16])
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("n", [2, 5, 16, 17, 40, 128])
+def test_a_search_of_few_rows_passes_over_nan_and_itself(n, dtype):
+    X = np.random.default_rng(n).integers(-1, 3, (n + 1, 2)).astype(dtype)
+    X[~X.any(axis=1)] = 1
+    X[1] = 0  # whose cosines are NaN
+    matrix = cdist(X, X, "cosine")
+    for k in {1, min(n // 2, 20), min(n, 20)}:
+        found = kneighbors(X[2:], X, k, "cosine")[1]
+        assert_array_equal(found, np.argsort(matrix[2:], kind="stable")[:, :k])
+        others = cdist(X, X) + np.diag(np.full(n + 1, np.inf))
+        found = kneighbors(X, X, k, exclude_self=True)[1]
+        assert_array_equal(found, np.argsort(others, kind="stable")[:, :k])
 
 
 def test_a_table_of_floats_is_matched_to_a_mixed_metric_by_name():
@@ -109,9 +187,29 @@ def test_rows_land_on_the_sphere_whatever_their_width_and_company(d, p, dtype):
     assert_allclose(np.linalg.norm(sphere(X)[5].astype(float), p), 1, 10 * TOLERANCE[dtype])
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize(("d", "degree"), [(5, 3), (6, 1), (6, 4), (7, 3), (16, 2), (19, 3)])
+def test_monomials_made_along_the_rows(d, degree, dtype):
+    X = np.random.default_rng(d).normal(size=(103, d)).astype(dtype)
+    expected = PolynomialFeatures(degree, include_bias=False).fit_transform(X)
+    assert_allclose(transforms.functional_link(X, degree), expected, TOLERANCE[dtype])
+    with_more = transforms.functional_link(X, degree, harmonics=1)
+    assert_same_bits(transforms.functional_link(X, degree), with_more[:, : -2 * d].copy())
+
+
 NARROW = [
-    name for name, family in formulas.FAMILY_OF.items() if family not in ("fan-in", "distance")
+    name
+    for name, family in formulas.FAMILY_OF.items()
+    if family != "fan-in" and name != "normalized_gaussian"
 ]
+
+
+def assert_same_gradients(of_few, of_wide):
+    """Those of the wide layer's first units."""
+    assert_allclose(of_few[0], of_wide[0], 1e-9, 1e-13 * abs(of_wide[0]).max())
+    for key, gradient in of_few[1].items():
+        expected = of_wide[1][key][: len(gradient)]
+        assert_allclose(gradient, expected, 1e-9, 1e-13 * abs(gradient).max())
 
 
 @pytest.mark.parametrize("name", NARROW)
@@ -123,15 +221,28 @@ def test_a_unit_on_its_own_answers_as_it_does_in_a_wide_layer(name):
     lone = fasttf.Layer.from_params(name, **{key: array[:1] for key, array in arrays.items()})
     X, dY = rng.normal(size=(5, d)), rng.normal(size=(5, 32)) * np.eye(1, 32)
     assert_allclose(lone(X), wide(X)[:, :1], 1e-11)
-    (dX, gradients), (wide_dX, wide_gradients) = lone.backward(X, dY[:, :1]), wide.backward(X, dY)
-    assert_allclose(dX, wide_dX, 1e-9, 1e-13 * abs(wide_dX).max())
-    for key, gradient in gradients.items():
-        assert_allclose(gradient, wide_gradients[key][:1], 1e-9, 1e-13 * abs(gradient).max())
+    assert_same_gradients(lone.backward(X, dY[:, :1]), wide.backward(X, dY))
     if "missing" in fasttf.Layer.from_params(name, **arrays).options:
         X[rng.random(X.shape) < 0.2] = np.nan
         first = {key: array[:1] for key, array in arrays.items()}
         expected = formulas.formula(formulas.NUMPY, name, X, "marginalize", **first)
-        assert_allclose(fasttf.Layer.from_params(name, missing="marginalize", **first)(X), expected)
+        lone = fasttf.Layer.from_params(name, missing="marginalize", **first)
+        assert_allclose(lone(X), expected)
+        wide = fasttf.Layer.from_params(name, missing="marginalize", **arrays)
+        assert_same_gradients(lone.backward(X, dY[:, :1]), wide.backward(X, dY))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "canberra", "cosine", "chebyshev"])
+@pytest.mark.parametrize("m", [1, 2, 17])
+def test_units_after_the_last_whole_vector_have_their_gradients(m, metric):
+    rng = np.random.default_rng(m)
+    t, b, X = rng.normal(size=(32, 77)), rng.uniform(9, 70, 32), rng.normal(size=(100, 77))
+    few, wide = (
+        fasttf.Layer.from_params("gaussian", t=t[:n], b=b[:n], metric=metric) for n in (m, 32)
+    )
+    dY = rng.normal(size=(100, 32)) * (np.arange(32) < m)
+    assert_same_gradients(few.backward(X, dY[:, :m]), wide.backward(X, dY))
+    assert_same_bits(few.backward(X[7:9], dY[7:9, :m])[0], few.backward(X, dY[:, :m])[0][7:9])
 
 
 @pytest.mark.parametrize("n_rows", [0, 1, 47, 130, 3000])
@@ -156,6 +267,32 @@ def test_a_jacobian_is_a_backward_pass_for_each_output():
     X = rng.normal(size=(200, 7))
     expected = [net.backward(X, np.tile(one_hot, (200, 1)))[0] for one_hot in np.eye(4)]
     assert_same_bits(net.jacobian(X), np.stack(expected, axis=1))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("last", ["linear", "softmax", "log_softmax", "gaussian_ratio", "circular"])
+@pytest.mark.parametrize(("d", "m"), [(1, 8), (3, 4), (5, 5), (20, 3), (7, 300)])
+def test_the_jacobian_of_a_chain_of_products_in_either_direction(d, m, last, dtype):
+    rng = np.random.default_rng(d)
+    inner = fasttf.Network(
+        [fasttf.Layer("tanh", d, 70, rng, dtype), fasttf.Activation("softmax", 70)]
+    )
+    net = fasttf.Network(
+        [
+            fasttf.Scale(rng.normal(size=d), rng.normal(size=d), clip=(-1.5, 2)),
+            inner,
+            fasttf.Layer("gelu", 70, 2, rng, dtype),
+            fasttf.Layer(last, 2, m, rng, dtype),
+        ]
+    )
+    X = rng.normal(size=(150, d))
+    some = np.arange(0, m, 1 + m // 9)
+    expected = np.stack([net.backward(X, np.tile(e, (150, 1)))[0] for e in np.eye(m)[some]], axis=1)
+    found = net.jacobian(X)
+    assert_allclose(found[:, some], expected, 0, TOLERANCE[dtype] * abs(expected).max())
+    assert_same_bits(net.jacobian(np.asfortranarray(X[40:43])), found[40:43])
+    X[9, 0] = np.nan
+    assert_array_equal(np.isnan(net.jacobian(X)).any(axis=(1, 2)), np.arange(150) == 9)
 
 
 def test_a_frame_has_its_dtypes_without_the_private_parts_of_pandas():
@@ -203,6 +340,7 @@ def test_a_column_of_many_categories(order):
     assert_allclose(cdist(X, X[-9:], metric) ** 2, (X[:, None] != X[-9:]).sum(-1))
 
 
-def test_a_jacobian_too_slow_for_one_sweep():
-    layer = fasttf.Layer("linear", 1500, 900, 0)
-    assert_array_equal(layer.jacobian(np.ones((1, 1500)))[0], layer.params["w"])
+@pytest.mark.parametrize(("d", "m"), [(1500, 900), (900, 1500)])
+def test_a_jacobian_too_slow_for_one_sweep(d, m):
+    layer = fasttf.Layer("linear", d, m, 0)
+    assert_array_equal(layer.jacobian(np.ones((1, d)))[0], layer.params["w"])

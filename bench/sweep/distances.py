@@ -5,6 +5,7 @@ from functools import partial
 import faiss
 import numkong
 import numpy as np
+import pykdtree.kdtree
 import scipy.spatial
 from sklearn.neighbors import NearestNeighbors
 
@@ -142,6 +143,12 @@ def _tree(p, k, stored):
     return partial(tree.query, k=k, p=p, workers=THREADS)
 
 
+def _pykdtree(name, k, stored):
+    tree = pykdtree.kdtree.KDTree(np.ascontiguousarray(stored))
+    is_squared = name == "sqeuclidean"
+    return lambda queries: tree.query(np.ascontiguousarray(queries), k, sqr_dists=is_squared)
+
+
 def _brute_force(name, parameters, k, stored):
     return (
         NearestNeighbors(n_neighbors=k, algorithm="brute", metric=name, **parameters)
@@ -166,6 +173,8 @@ def neighbors(draw):
         builders["faiss"] = partial(_faiss_index, name, k)
     if _power(name, parameters) and d <= 16:
         builders["SciPy's k-d tree"] = partial(_tree, _power(name, parameters), k)
+    if name in ("euclidean", "sqeuclidean") and d <= 16:
+        builders["pykdtree"] = partial(_pykdtree, name, k)
 
     def prepare(build):
         if is_indexed:
@@ -179,9 +188,10 @@ def neighbors(draw):
     return Workload(title, call, {peer: partial(prepare, way) for peer, way in builders.items()})
 
 
-def _mixed_formula(name, n_continuous, xp, a, b, ranges):
+def _mixed_formula(name, xp, a, b, ranges):
+    """A range of 0 marks a nominal column."""
     z = abs(a[:, None] - b)
-    terms = xp.concatenate([z[..., :n_continuous] / ranges, xp.sign(z[..., n_continuous:])], -1)
+    terms = xp.where(ranges > 0, z * (1 / ranges), xp.sign(z))
     is_missing = xp.isnan(z)
     if name == "heom":
         return xp.sqrt(xp.where(is_missing, 1, terms**2).sum(-1))
@@ -194,10 +204,13 @@ def mixed_table(draw):
     n, d, m = draw.shape(1e7, (200, 2), (50_000, 4))
     n_continuous = draw.count(d - 1)
     rows = draw.normal(n + m, d)
-    rows[:, n_continuous:] = draw.rng.integers(0, 5, (n + m, d - n_continuous))
+    is_nominal = np.arange(d) >= n_continuous
+    if draw.pick([True, False]):
+        draw.rng.shuffle(is_nominal)
+    rows[:, is_nominal] = draw.rng.integers(0, 5, (n + m, d - n_continuous))
     rows[:-4][draw.rng.random((n + m - 4, d)) < 0.05] = np.nan
     A, B = draw.arranged(rows[:n]), draw.arranged(rows[n:])
-    metric = distance.HeterogeneousMetric(name, range(n_continuous, d)).fit(B)
-    ranges = (np.nanmax(rows[n:], 0) - np.nanmin(rows[n:], 0))[:n_continuous]
-    rivals = peers.array_peers(partial(_mixed_formula, name, n_continuous), A, array_of(B), ranges)
+    metric = distance.HeterogeneousMetric(name, np.flatnonzero(is_nominal)).fit(B)
+    ranges = np.where(is_nominal, 0, np.nanmax(rows[n:], 0) - np.nanmin(rows[n:], 0))
+    rivals = peers.array_peers(partial(_mixed_formula, name), A, array_of(B), ranges)
     return Workload(f"{name}, {n} x {m} x {d}", partial(distance.cdist, A, B, metric), rivals)

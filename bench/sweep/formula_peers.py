@@ -57,11 +57,11 @@ def _plain_output(xp, name):
     if name == "window":
         return lambda a: xp.sig(1 + a) * xp.sig(1 - a) * (1 + math.exp(-1)) ** 2
     if formulas.FAMILY_OF[name] == "fan-in":
-        return formulas._fan_in_outputs(xp)[name]
+        return formulas.fan_in_outputs(xp)[name]
 
     def radial(a):
         distances = SimpleNamespace(r=lambda _: a, r2=lambda _: a * a)
-        return formulas._distance_layers(xp, distances)[name](None, 1)
+        return formulas.distance_layers(xp, distances)[name](None, 1)
 
     return radial
 

@@ -71,7 +71,7 @@ void ftf_index_free(ftf_index *index)
 {
     if (index) {
         ftf_metric_free(index->metric);
-        free(index->stored.chunks);
+        ftf_stored_release(&index->stored);
         free(index->rows);
     }
     free(index);
@@ -87,7 +87,7 @@ static ftf_status store_rows(ftf_index *index, const void *rows, size_t n_rows, 
     if (!(index->rows = malloc(size + 1)))
         return FTF_OUT_OF_MEMORY;
     view.data = memcpy(index->rows, rows, size);
-    return ftf_stored_pack(index->metric, &view, n_rows, NULL, &index->stored);
+    return ftf_stored_index(index->metric, &view, n_rows, NULL, &index->stored);
 }
 
 static ftf_status create_index(const char *name, ftf_arrays parameters, ftf_dtype dtype,

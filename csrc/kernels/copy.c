@@ -67,24 +67,6 @@ INLINE void copy_lines(lines l, bool convert, bool has_sequel)
 
 /* ---- Turning: the lines are plain in the source, and lie across plain ones in the target ---- */
 
-INLINE void turn_square(const char *from, ptrdiff_t from_stride, char *to, ptrdiff_t to_step,
-                        size_t n_lines, size_t length, size_t room)
-{
-    vec square[LANES];
-    UNROLLED
-    for (size_t i = 0; i < LANES; i++, from += from_stride) {
-        __asm__("" : "+r"(from)); /* one pointer, or the compiler prepares one for each line */
-        square[i] = i < n_lines ? v_load_upto((const real *)from, length, 0) : v_splat(0);
-    }
-    v_transpose(square);
-    UNROLLED
-    for (size_t i = 0; i < LANES; i++, to += to_step) {
-        __asm__("" : "+r"(to));
-        if (i < length)
-            v_store_upto((real *)to, square[i], room);
-    }
-}
-
 /* Where a step over a vector's worth begins: the last goes back over some, to be a whole one. */
 INLINE size_t step_start(size_t place, size_t count)
 {
@@ -114,9 +96,9 @@ INLINE void turn_lines(lines l, bool whole, bool has_sequel)
                 /* A whole vector is quicker to store, and may spill into what is written later. */
                 const size_t room =
                     whole || (may_spill && next + 2 * LANES <= l.length) ? LANES : l.n_lines;
-                turn_square(from + place * sizeof(real), l.from_stride,
-                            to + (ptrdiff_t)place * l.to_step, l.to_step, whole ? LANES : l.n_lines,
-                            whole ? LANES : l.length, room);
+                v_turn_square(from + place * sizeof(real), l.from_stride,
+                              to + (ptrdiff_t)place * l.to_step, l.to_step,
+                              whole ? LANES : l.n_lines, whole ? LANES : l.length, room);
             }
         }
     }

@@ -1,4 +1,5 @@
 #include "kernels/packing.h"
+#include "simd/transpose.h"
 
 ftf_copy_kernel KERNEL(copy);
 
@@ -44,12 +45,33 @@ static void pack_lone_unit(const ftf_packed *packed, const ftf_view *planes, siz
     }
 }
 
+/* Their panels are so small that a call for each would cost as much as its work. Returns how many
+ * units it did. */
+static size_t pack_short_rows(const ftf_packed *packed, const ftf_view *rows)
+{
+    const size_t d = packed->n_features,
+                 n_units = packed->first_lone_unit / PANEL_UNITS * PANEL_UNITS;
+    if (packed->n_planes > 1 || d <= 4 || d > 16 || !ftf_has_plain_rows(rows, d))
+        return 0;
+    const char *const from = rows->data;
+    const ptrdiff_t stride = rows->row_stride, step = PANEL_UNITS * sizeof(real);
+    real *const panels = (real *)packed->values + packed_offset(packed, 0);
+    for (size_t unit = 0; unit < n_units; unit += LANES) {
+        real *to = panels + (unit - unit % PANEL_UNITS) * d + unit % PANEL_UNITS;
+        for (size_t i = 0; i < d; i += LANES)
+            v_turn_square(from + (ptrdiff_t)unit * stride + i * sizeof(real), stride,
+                          (char *)(to + i * PANEL_UNITS), step, LANES, d - i, LANES);
+    }
+    return n_units;
+}
+
 void KERNEL(pack)(const ftf_packed *packed, const ftf_view *planes, const void *starts)
 {
     for (size_t unit = 0; starts && unit < packed->n_units; unit += LANES)
         v_store((real *)packed->values + unit,
                 v_load_upto((const real *)starts + unit, packed->n_units - unit, 0));
-    for (size_t unit = 0; unit < packed->first_lone_unit; unit += PANEL_UNITS)
+    for (size_t unit = pack_short_rows(packed, planes); unit < packed->first_lone_unit;
+         unit += PANEL_UNITS)
         pack_panel(packed, planes, unit, packed->n_features);
     for (size_t unit = packed->first_lone_unit; unit < packed->n_units; unit++)
         pack_lone_unit(packed, planes, unit);

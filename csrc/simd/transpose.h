@@ -56,6 +56,25 @@ INLINE void v_transpose(vec *square)
     }
 }
 
+/* Stores up to LANES lines of up to LANES values crosswise, `room` values at a time. */
+INLINE void v_turn_square(const char *from, ptrdiff_t from_stride, char *to, ptrdiff_t to_step,
+                          size_t n_lines, size_t length, size_t room)
+{
+    vec square[LANES];
+    UNROLLED
+    for (size_t i = 0; i < LANES; i++, from += from_stride) {
+        __asm__("" : "+r"(from)); /* one pointer, or the compiler prepares one for each line */
+        square[i] = i < n_lines ? v_load_upto((const real *)from, length, 0) : v_splat(0);
+    }
+    v_transpose(square);
+    UNROLLED
+    for (size_t i = 0; i < LANES; i++, to += to_step) {
+        __asm__("" : "+r"(to));
+        if (i < length)
+            v_store_upto((real *)to, square[i], room);
+    }
+}
+
 /* Lane i is the sum of vector i, in an order that is the same for each. The vectors are spent. */
 INLINE vec v_sum_each(vec *vectors)
 {

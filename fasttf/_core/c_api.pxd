@@ -247,7 +247,6 @@ cdef extern from "model/distance/neighbors.h" nogil:
     ctypedef struct ftf_stored:
         const ftf_metric *metric
         size_t n_rows
-        char *chunks
     ctypedef struct ftf_neighbors:
         size_t k
         void *distances
@@ -255,8 +254,9 @@ cdef extern from "model/distance/neighbors.h" nogil:
     double ftf_scan_nanoseconds(const ftf_metric *metric, size_t n_queries, size_t n_stored)
     ftf_stored ftf_stored_in_place(const ftf_metric *metric, const ftf_view *rows, size_t n_rows,
                                    size_t n_queries)
-    ftf_status ftf_stored_pack(const ftf_metric *metric, const ftf_view *rows, size_t n_rows,
-                               ftf_cancel_hook cancel, ftf_stored *stored)
+    ftf_status ftf_stored_index(const ftf_metric *metric, const ftf_view *rows, size_t n_rows,
+                                ftf_cancel_hook cancel, ftf_stored *stored)
+    void ftf_stored_release(ftf_stored *stored)
     ftf_status ftf_kneighbors(const ftf_stored *stored, const ftf_view *queries, size_t n_queries,
                               bint excludes_self, const ftf_neighbors *nearest, ftf_cancel_hook cancel)
 

@@ -167,11 +167,11 @@ cdef class Stored:
             self.stored = ftf_stored_in_place(metric.metric, &view, n_rows, n_queries)
             return
         with nogil:
-            status = ftf_stored_pack(metric.metric, &view, n_rows, was_interrupted, &self.stored)
+            status = ftf_stored_index(metric.metric, &view, n_rows, was_interrupted, &self.stored)
         check(status, NULL)
 
     def __dealloc__(self):
-        free(self.stored.chunks)
+        ftf_stored_release(&self.stored)
 
     def kneighbors(self, cnp.ndarray queries not None, size_t k, bint excludes_self):
         cdef const ftf_metric *metric = self.stored.metric

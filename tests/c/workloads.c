@@ -96,6 +96,20 @@ static ftf_status compare_rows(const workload *work, UNUSED const ftf_model *mod
     return status ? status : keep(found, nearest, work->dtype, N_FEW * K);
 }
 
+/* Enough rows, of few enough columns, for a tree. */
+static ftf_status search_a_tree(const workload *work, UNUSED const ftf_model *model, results *found)
+{
+    enum { WIDTH = 2, N_POINTS = 9001 };
+    ROWS(points, N_POINTS, WIDTH, work->dtype);
+    BUFFER(nearest, N_FEW * K, work->dtype);
+    int64_t neighbors[N_FEW * K];
+    ftf_index *index;
+    FTF_TRY(CALL(ftf_index_create, "euclidean", NULL, 0, points, N_POINTS, WIDTH, &index));
+    const ftf_status status = CALL(ftf_kneighbors, index, points, N_FEW, K, nearest, neighbors);
+    ftf_index_free(index);
+    return status ? status : keep(found, nearest, work->dtype, N_FEW * K);
+}
+
 /* What only Python offers: column totals, a mixed metric and pdist. */
 static ftf_status compare_mixed_rows(const workload *work, UNUSED const ftf_model *model,
                                      results *found)
@@ -261,6 +275,7 @@ void for_each_workload(char **paths, void (*visit)(const workload *work))
         for (size_t i = 0; ftf_metric_kind_at(i); i++)
             visit(&(workload){"matrix", compare_rows, ftf_metric_kind_at(i)->name, dtype, false});
         visit(&(workload){"pairs", compare_mixed_rows, "a mixed table", dtype, false});
+        visit(&(workload){"neighbours", search_a_tree, "two columns", dtype, false});
     }
     for (; *paths; paths++)
         visit_model(*paths, visit);

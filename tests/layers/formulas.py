@@ -136,7 +136,7 @@ class Rows:
         return self.r(t) ** 2
 
 
-def _fan_in_outputs(xp):
+def fan_in_outputs(xp):
     def above(a, theta):
         return 0 * a + (a > theta)
 
@@ -192,11 +192,11 @@ def _fan_in_layers(xp, x):
     def layer(output):
         return lambda w, bias, **options: output(x.fan_in(w, bias), **options)
 
-    layers = {name: layer(output) for name, output in _fan_in_outputs(xp).items()}
+    layers = {name: layer(output) for name, output in fan_in_outputs(xp).items()}
     return {**layers, "gaussian_ratio": lambda t, b: xp.sig(x.fan_in(4 * t / b**2, 0))}
 
 
-def _distance_layers(xp, x):
+def distance_layers(xp, x):
     def spline(inner, outer):
         def layer(t, b):
             u = abs(x.r(t)) / b
@@ -330,7 +330,7 @@ def _window_layers(xp, x):
 
 _FAMILIES = {
     "fan-in": _fan_in_layers,
-    "distance": _distance_layers,
+    "distance": distance_layers,
     "ellipsoid": _ellipsoid_layers,
     "per-feature": _per_feature_layers,
     "mixed": _mixed_layers,

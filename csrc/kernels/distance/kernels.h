@@ -128,6 +128,20 @@ typedef void ftf_select_kernel(const ftf_finish_job *job, const ftf_shortlists *
 typedef void ftf_rank_kernel(const ftf_shortlists *lists, size_t n_parts, size_t rows_per_part,
                              const ftf_neighbors *results, size_t first_row, size_t n_rows);
 
+typedef enum { FTF_SUM_OF_GAPS, FTF_SUM_OF_SQUARES, FTF_LARGEST_GAP } ftf_gap_norm;
+
+/* How far x is from a box: its n least values, and then its n largest. x has whole vectors, and is
+ * 0 after its own n. */
+typedef double ftf_box_gap_kernel(const void *x, const void *box, size_t n, ftf_gap_norm norm);
+
+#define FTF_MOST_MERGED 256
+
+/* For runs that come in any order: merges up to 32 distances, of rising indices, into the `count`
+ * nearest so far. Passes over NaN and `own_index`, and returns the new count, which is at most k.
+ */
+typedef size_t ftf_merge_kernel(const void *distances, const int64_t *indices, size_t n,
+                                int64_t own_index, const ftf_neighbors *nearest, size_t count);
+
 typedef struct {
     void (*prepare)(const ftf_prepare_job *job);
     ftf_norm_kernel *add_norms;
@@ -140,4 +154,6 @@ typedef struct {
     ftf_select_kernel *select;
     void (*empty_shortlists)(const ftf_shortlists *lists, size_t n_rows);
     ftf_rank_kernel *rank;
+    ftf_merge_kernel *merge_nearer;
+    ftf_box_gap_kernel *gap_to_box;
 } ftf_distance_kernels;

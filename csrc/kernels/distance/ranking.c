@@ -1,4 +1,4 @@
-/* Starts the shortlists of a search, and turns them into its results. */
+/* Starts the shortlists of a search, and sorts and merges what it finds into its results. */
 #include "kernels/distance/shortlist.h"
 
 void KERNEL(empty_shortlists)(const ftf_shortlists *lists, size_t n_rows)
@@ -99,4 +99,55 @@ void KERNEL(rank)(const ftf_shortlists *lists, size_t n_parts, size_t rows_per_p
         if (best.indices != to.indices)
             copy_entries(to, best, k);
     }
+}
+
+/* A value that `count` of a run are at most: the largest of the least in that many groups or more.
+ */
+INLINE vec bound_for(const real *values, size_t n, size_t count)
+{
+    vec least = v_splat(INFINITY);
+    if (count > LANES)
+        return least;
+    for (size_t i = 0; i < n; i += LANES) {
+        const vec value = v_load_upto(values + i, n - i, NAN);
+        least = v_select(v_less(value, least), value, least);
+    }
+    UNROLLED
+    for (int level = __builtin_ctz(LANES) - 1; level >= 0; level--)
+        if (count <= (size_t)1 << level)
+            least = v_at_most(least,
+                              v_shuffle(least, least, v_lane_numbers() ^ (real_bits)(1 << level)));
+    return v_splat(v_largest(least));
+}
+
+size_t KERNEL(merge_nearer)(const void *given, const int64_t *given_indices, size_t n,
+                            int64_t own_index, const ftf_neighbors *nearest, size_t count)
+{
+    const real *values = given;
+    const entries best = {nearest->distances, nearest->indices};
+    const vec limit = count == nearest->k ? v_splat(best.distances[count - 1])
+                                          : bound_for(values, n, nearest->k + (own_index >= 0));
+    uint32_t lanes = 0;
+    for (size_t i = 0; i < n; i += LANES)
+        lanes |= v_mask_bits(v_less_equal(v_load_upto(values + i, n - i, NAN), limit)) << i;
+    if (!lanes)
+        return count;
+
+    real distances[2 * RUN + FTF_MOST_MERGED];
+    int64_t indices[2 * RUN + FTF_MOST_MERGED];
+    const entries arrivals = {distances, indices}, run = entries_from(arrivals, RUN);
+    size_t n_arrivals = 0;
+    for (; lanes; lanes &= lanes - 1) {
+        const size_t i = __builtin_ctz(lanes);
+        put(arrivals, n_arrivals, values[i], given_indices[i]);
+        n_arrivals += given_indices[i] != own_index;
+    }
+    if (n_arrivals > 1)
+        sort_run(arrivals, run, n_arrivals);
+    const entries earlier = entries_from(run, RUN);
+    const size_t new_count = ftf_min(nearest->k, count + n_arrivals);
+    if (count > 0)
+        copy_entries(earlier, best, count);
+    merge(earlier, count, n_arrivals > 1 ? run : arrivals, n_arrivals, best, new_count);
+    return new_count;
 }

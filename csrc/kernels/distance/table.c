@@ -1,4 +1,4 @@
-/* The distance kernels of one instruction set and dtype, and the one too small for a file. */
+/* The distance kernels of one instruction set and dtype, and those too small for a file. */
 #include "kernels/distance/kernels.h"
 #include "simd/vec.h"
 
@@ -10,6 +10,7 @@ ftf_finish_kernel KERNEL(finish);
 ftf_select_kernel KERNEL(select);
 void KERNEL(empty_shortlists)(const ftf_shortlists *lists, size_t n_rows);
 ftf_rank_kernel KERNEL(rank);
+ftf_merge_kernel KERNEL(merge_nearer);
 
 INLINE void add_vectors(const real *table, size_t stride, const uint32_t *choices, size_t n_choices,
                         real *y, size_t n_vectors)
@@ -45,6 +46,21 @@ static void add_rows(const ftf_view *table, const uint32_t *choices, size_t n_ch
     }
 }
 
+static double gap_to_box(const void *row, const void *box, size_t n, ftf_gap_norm norm)
+{
+    const real *least = box, *largest = least + n;
+    vec total = v_splat(0);
+    for (size_t i = 0; i < n; i += LANES) {
+        const vec x = v_load((const real *)row + i);
+        const vec gap = v_abs(x - v_at_most(v_at_least(x, v_load_upto(least + i, n - i, 0)),
+                                            v_load_upto(largest + i, n - i, 0)));
+        total = norm == FTF_SUM_OF_SQUARES ? v_fma(gap, gap, total)
+                : norm == FTF_SUM_OF_GAPS  ? total + gap
+                                           : v_at_least(total, gap);
+    }
+    return norm == FTF_LARGEST_GAP ? v_largest(total) : v_sum(total);
+}
+
 const ftf_distance_kernels KERNEL(distance) = {
     .prepare = KERNEL(prepare),
     .add_norms = KERNEL(add_norms),
@@ -55,4 +71,6 @@ const ftf_distance_kernels KERNEL(distance) = {
     .select = KERNEL(select),
     .empty_shortlists = KERNEL(empty_shortlists),
     .rank = KERNEL(rank),
+    .gap_to_box = gap_to_box,
+    .merge_nearer = KERNEL(merge_nearer),
 };

@@ -15,6 +15,7 @@ typedef struct {
     size_t n_rows;
     char *chunks;
     size_t chunk_rows, chunk_size;
+    struct ftf_tree *tree; /* NULL but in some indexes; see neighbors.h */
 } ftf_stored;
 
 /* The chunk that begins at row `first`; it has no values if the rows are packed as needed. */

@@ -56,7 +56,8 @@ struct ftf_metric {
     double power;
     ftf_finish_job finishing;
 
-    bool serves_layer; /* which asks for its units a block at a time */
+    bool is_plain_norm; /* unweighted and of a `power` from 1 to infinity, or its square */
+    bool serves_layer;  /* which asks for its units a block at a time */
     bool skips_nan;
 
     ftf_careful_distance *careful;

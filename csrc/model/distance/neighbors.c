@@ -1,5 +1,8 @@
 #include "model/distance/neighbors.h"
 
+#include "model/distance/tree.h"
+
+#include <math.h>
 #include <stdlib.h>
 
 /* Queries go in batches, so that their shortlists add little to the memory of the results. */
@@ -68,13 +71,17 @@ static ftf_status search_batch(search s, const ftf_stored *stored, const ftf_vie
     return status;
 }
 
-ftf_status ftf_kneighbors(const ftf_stored *stored, const ftf_view *queries, size_t n_queries,
-                          bool excludes_self, const ftf_neighbors *nearest, ftf_cancel_hook cancel)
+static size_t batch_rows(size_t k)
 {
-    const size_t k = nearest->k, item_size = ftf_item_size(stored->metric->dtype);
-    if (k < 1 || k + excludes_self > stored->n_rows)
-        return FTF_INVALID_ARGUMENT;
-    const size_t step = ftf_round_up(1 + MOST_PLACES / ftf_shortlist_places(k), 96);
+    return ftf_round_up(1 + MOST_PLACES / ftf_shortlist_places(k), 96);
+}
+
+static ftf_status search_all(const ftf_stored *stored, const ftf_view *queries, size_t n_queries,
+                             bool excludes_self, const ftf_neighbors *nearest,
+                             ftf_cancel_hook cancel)
+{
+    const size_t k = nearest->k, item_size = ftf_item_size(stored->metric->dtype),
+                 step = batch_rows(k);
     for (size_t first = 0; first < n_queries; first += step) {
         if (first > 0 && ftf_is_cancelled(cancel))
             return FTF_CANCELLED;
@@ -87,4 +94,53 @@ ftf_status ftf_kneighbors(const ftf_stored *stored, const ftf_view *queries, siz
         FTF_TRY(search_batch(s, stored, &batch, cancel));
     }
     return FTF_OK;
+}
+
+static bool tree_is_quicker(const ftf_stored *stored, size_t n_queries, size_t k,
+                            bool counts_building)
+{
+    const double each = ftf_tree_query_nanoseconds(stored, k);
+    return each < INFINITY &&
+           (double)n_queries * each +
+                   (counts_building ? 1.5 * ftf_tree_build_nanoseconds(stored) : 0) <
+               ftf_search_nanoseconds(stored, n_queries, k);
+}
+
+ftf_status ftf_stored_index(const ftf_metric *metric, const ftf_view *rows, size_t n_rows,
+                            ftf_cancel_hook cancel, ftf_stored *stored)
+{
+    FTF_TRY(ftf_stored_pack(metric, rows, n_rows, cancel, stored));
+    return tree_is_quicker(stored, 1, 5, false) ? ftf_tree_build(stored, cancel, &stored->tree)
+                                                : FTF_OK;
+}
+
+void ftf_stored_release(ftf_stored *stored)
+{
+    free(stored->chunks);
+    ftf_tree_free(stored->tree);
+}
+
+ftf_status ftf_kneighbors(const ftf_stored *stored, const ftf_view *queries, size_t n_queries,
+                          bool excludes_self, const ftf_neighbors *nearest, ftf_cancel_hook cancel)
+{
+    const size_t k = nearest->k;
+    if (k < 1 || k + excludes_self > stored->n_rows)
+        return FTF_INVALID_ARGUMENT;
+    ftf_stored own = {0}; /* what is made for this search alone */
+    ftf_status status = FTF_OK;
+    bool needs_all = !tree_is_quicker(stored, n_queries, k, !stored->tree);
+    if (!needs_all && !stored->tree)
+        status = ftf_tree_build(stored, cancel, &own.tree);
+    if (!needs_all && status == FTF_OK)
+        status = ftf_tree_search(own.tree ? own.tree : stored->tree, queries, n_queries,
+                                 excludes_self, nearest, cancel, &needs_all);
+    /* Transforming the stored rows is not left to each batch. */
+    if (stored->metric->form && !stored->chunks && n_queries > batch_rows(k)) {
+        status = ftf_stored_pack(stored->metric, &stored->rows, stored->n_rows, cancel, &own);
+        stored = &own;
+    }
+    if (needs_all && status == FTF_OK)
+        status = search_all(stored, queries, n_queries, excludes_self, nearest, cancel);
+    ftf_stored_release(&own);
+    return status;
 }

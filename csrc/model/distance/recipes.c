@@ -98,6 +98,8 @@ static ftf_status minkowski(ftf_metric *metric, ftf_arrays arrays, ftf_error *er
         largest_difference(metric, weighted);
     else
         sum_of_powers(metric, power, variant != SQUARED_EUCLIDEAN, weighted);
+    metric->power = power;
+    metric->is_plain_norm = !weighted && power >= 1;
     return FTF_OK;
 }
 

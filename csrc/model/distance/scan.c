@@ -3,6 +3,7 @@
 #include "runtime/memory.h"
 #include "runtime/threads.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define KIB ((size_t)1 << 10)
@@ -17,6 +18,14 @@ static size_t prepared_row_bytes(const ftf_metric *metric)
 
 /* ---- Stored rows ---- */
 
+ftf_stored ftf_stored_in_chunks(const ftf_metric *metric, const ftf_view *rows, size_t n_rows,
+                                size_t chunk_rows)
+{
+    size_t size = metric->kernels->plan(ftf_min(chunk_rows, n_rows), metric->width, 1, false).size;
+    return (ftf_stored){metric, *rows, n_rows, .chunk_rows = chunk_rows,
+                        ftf_round_up(size, FTF_ALIGNMENT)};
+}
+
 ftf_stored ftf_stored_in_place(const ftf_metric *metric, const ftf_view *rows, size_t n_rows,
                                size_t n_queries)
 {
@@ -29,24 +38,11 @@ ftf_stored ftf_stored_in_place(const ftf_metric *metric, const ftf_view *rows, s
         chunk_rows /= 2;
     while (chunk_rows > lanes && chunk_rows * row_bytes > 4096 * KIB)
         chunk_rows /= 2;
-    size_t size = metric->kernels->plan(ftf_min(chunk_rows, n_rows), metric->width, 1, false).size;
-    return (ftf_stored){metric, *rows, n_rows, NULL, chunk_rows, ftf_round_up(size, FTF_ALIGNMENT)};
+    return ftf_stored_in_chunks(metric, rows, n_rows, chunk_rows);
 }
 
-/* A block for each thread, in one allocation. */
-typedef struct {
-    char *memory, *first;
-    size_t bytes_per_thread;
-    atomic_bool cancelled;
-} thread_blocks;
-
-static ftf_block *block_of(const thread_blocks *blocks, size_t thread)
-{
-    return (ftf_block *)(blocks->first + thread * blocks->bytes_per_thread);
-}
-
-static ftf_status allocate_blocks(thread_blocks *blocks, const ftf_stored *stored,
-                                  size_t most_queries, size_t n_threads, ftf_cancel_hook cancel)
+ftf_status ftf_allocate_blocks(ftf_thread_blocks *blocks, const ftf_stored *stored,
+                               size_t most_queries, size_t n_threads, ftf_cancel_hook cancel)
 {
     const size_t header = ftf_round_up(sizeof(ftf_block), FTF_ALIGNMENT);
     ftf_block sample;
@@ -56,7 +52,7 @@ static ftf_status allocate_blocks(thread_blocks *blocks, const ftf_stored *store
     blocks->first = ftf_align(blocks->memory);
     blocks->cancelled = false;
     for (size_t thread = 0; thread < n_threads; thread++) {
-        ftf_block *block = block_of(blocks, thread);
+        ftf_block *block = ftf_block_of(blocks, thread);
         ftf_block_lay_out(block, stored, most_queries, (char *)block + header);
         block->cancel = thread == 0 ? cancel : NULL;
         block->cancelled = &blocks->cancelled;
@@ -67,24 +63,23 @@ static ftf_status allocate_blocks(thread_blocks *blocks, const ftf_stored *store
 
 typedef struct {
     const ftf_stored *stored;
-    thread_blocks blocks;
+    ftf_thread_blocks blocks;
 } packing_job;
 
 static ftf_status pack_chunks(void *context, size_t first, size_t count, int thread)
 {
     const packing_job *job = context;
     for (size_t chunk = first; chunk < first + count; chunk++)
-        ftf_block_pack_chunk(block_of(&job->blocks, thread), chunk * job->stored->chunk_rows,
+        ftf_block_pack_chunk(ftf_block_of(&job->blocks, thread), chunk * job->stored->chunk_rows,
                              job->stored->chunks + chunk * job->stored->chunk_size);
     return FTF_OK;
 }
 
-ftf_status ftf_stored_pack(const ftf_metric *metric, const ftf_view *rows, size_t n_rows,
-                           ftf_cancel_hook cancel, ftf_stored *stored)
+ftf_status ftf_pack_chunks(ftf_stored *stored, ftf_cancel_hook cancel)
 {
-    const ftf_stored in_place = *stored = ftf_stored_in_place(metric, rows, n_rows, SIZE_MAX);
-    if (n_rows == 0 || metric->width > 8 * metric->n_features)
-        return FTF_OK;
+    const ftf_stored in_place = *stored;
+    const ftf_metric *metric = stored->metric;
+    const size_t n_rows = stored->n_rows;
     const size_t n_chunks = ftf_divide_up(n_rows, stored->chunk_rows);
     if (!(stored->chunks = ftf_allocate(n_chunks * stored->chunk_size)))
         return FTF_OUT_OF_MEMORY;
@@ -92,7 +87,7 @@ ftf_status ftf_stored_pack(const ftf_metric *metric, const ftf_view *rows, size_
     const int n_threads =
         metric->serves_layer ? 1 : ftf_threads_for(ftf_row_nanoseconds(metric) * (double)n_rows);
     packing_job job = {.stored = stored};
-    FTF_TRY(allocate_blocks(&job.blocks, &in_place, 0, n_threads, NULL));
+    FTF_TRY(ftf_allocate_blocks(&job.blocks, &in_place, 0, n_threads, NULL));
     ftf_status status = ftf_parallel_for(&(ftf_job){.run = pack_chunks,
                                                     .context = &job,
                                                     .n_items = n_chunks,
@@ -103,12 +98,27 @@ ftf_status ftf_stored_pack(const ftf_metric *metric, const ftf_view *rows, size_
     return status;
 }
 
+ftf_status ftf_stored_pack(const ftf_metric *metric, const ftf_view *rows, size_t n_rows,
+                           ftf_cancel_hook cancel, ftf_stored *stored)
+{
+    *stored = ftf_stored_in_place(metric, rows, n_rows, SIZE_MAX);
+    return n_rows == 0 || metric->width > 8 * metric->n_features ? FTF_OK
+                                                                 : ftf_pack_chunks(stored, cancel);
+}
+
 /* ---- Planning ---- */
 
 double ftf_scan_nanoseconds(const ftf_metric *metric, size_t n_queries, size_t n_stored)
 {
     return ftf_pair_nanoseconds(metric) * (double)n_queries * (double)n_stored +
            ftf_row_nanoseconds(metric) * (double)(n_queries + n_stored);
+}
+
+double ftf_search_nanoseconds(const ftf_stored *stored, size_t n_queries, size_t k)
+{
+    const double n_arrivals = (double)k * log2(1 + (double)stored->n_rows / (double)k / 64);
+    return ftf_scan_nanoseconds(stored->metric, n_queries, stored->n_rows) +
+           20 * n_arrivals * (double)n_queries;
 }
 
 /* Each block packs every chunk again, so blocks are as tall as L2 allows, unless the chunks are
@@ -156,7 +166,7 @@ void ftf_scan_plan(ftf_scan *scan)
 
 typedef struct {
     const ftf_scan *scan;
-    thread_blocks blocks;
+    ftf_thread_blocks blocks;
     size_t first_column, part_columns;
 } round_job;
 
@@ -192,7 +202,7 @@ static ftf_status scan_tasks(void *context, size_t first, size_t count, int thre
     const round_job *job = context;
     const ftf_scan *scan = job->scan;
     for (size_t task = first; task < first + count; task++)
-        scan_part(job, block_of(&job->blocks, thread), task / scan->n_parts * scan->block_rows,
+        scan_part(job, ftf_block_of(&job->blocks, thread), task / scan->n_parts * scan->block_rows,
                   task % scan->n_parts);
     return job->blocks.cancelled ? FTF_CANCELLED : FTF_OK;
 }
@@ -225,8 +235,8 @@ static ftf_status run_rounds(round_job *job)
 static ftf_status run_with_blocks(const ftf_scan *scan)
 {
     round_job job = {.scan = scan};
-    FTF_TRY(allocate_blocks(&job.blocks, scan->stored, scan->block_rows, scan->n_threads,
-                            scan->cancel));
+    FTF_TRY(ftf_allocate_blocks(&job.blocks, scan->stored, scan->block_rows, scan->n_threads,
+                                scan->cancel));
     ftf_status status = run_rounds(&job);
     free(job.blocks.memory);
     return status;
