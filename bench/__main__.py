@@ -29,6 +29,7 @@ PEERS = (
     "jax",
     "faiss-cpu",
     "numkong",
+    "pykdtree",
 )
 
 

@@ -39,7 +39,9 @@ def _bind_positional(kind: OutputKind, args: tuple[Any, ...], keywords: dict[str
 def _along_rows(
     name: str, is_derivative: bool, x: Any, out: Any, keywords: dict[str, Any]
 ) -> _inputs.Array:
-    rows = _inputs.as_dense_floats(x, "x")
+    rows = _inputs.as_floats(x, "x")
+    if not (rows.ndim == 2 and rows.flags.f_contiguous and rows.flags.aligned):
+        rows = _inputs.as_dense_floats(rows, "x")
     if rows.ndim == 0:
         raise ValueError(f"{name} works along the last axis, but x is a scalar")
     gradient = None

@@ -1,11 +1,13 @@
 """Each shortcut for a special shape or kind of input, against the general way to its answer."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.spatial.distance
+import scipy.special
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.preprocessing import PolynomialFeatures
 
@@ -100,7 +102,7 @@ def test_every_small_shape_is_turned_and_nothing_beside_it_is_written(dtype):
                 memory = np.full(n * d + 32, 7, dtype)
                 out = memory[16:-16].reshape((n, d), order=wanted)
                 assert_array_equal(keep(np.asarray(X, order=given), out), X)
-                assert (memory[:16] == 7).all() and (memory[-16:] == 7).all()
+                assert_array_equal([memory[:16], memory[-16:]], 7)
             memory = np.full(n * d + 16, 7, dtype)
             cdist(X[:, :1], X[:1].T, "cityblock", out=memory[:-16].reshape(n, d))
             assert_array_equal(memory, [*abs(X[:, :1] - X[0]).ravel(), *[7] * 16])
@@ -195,6 +197,36 @@ def test_monomials_made_along_the_rows(d, degree, dtype):
     assert_allclose(transforms.functional_link(X, degree), expected, TOLERANCE[dtype])
     with_more = transforms.functional_link(X, degree, harmonics=1)
     assert_same_bits(transforms.functional_link(X, degree), with_more[:, : -2 * d].copy())
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", ["softmax", "log_softmax"])
+@pytest.mark.parametrize("d", [1, 2, 3, 5, 12, 13])
+def test_softmax_in_fortran_order(d, name, dtype):
+    X, g = np.random.default_rng(d).normal(size=(2, 211, d)).astype(dtype)
+    function, columns = getattr(fasttf.outputs, name), np.asfortranarray(X)
+    assert_allclose(
+        function(columns), getattr(scipy.special, name)(X.astype(float), 1), 10 * TOLERANCE[dtype]
+    )
+    derivative = partial(fasttf.outputs.derivative, name, g=g)
+    assert_same_bits(derivative(columns), derivative(X))
+    assert_array_equal(function(columns, out=columns), function(X))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", ["gaussian", "thin_plate", "matern32"])
+@pytest.mark.parametrize("m", [1, 3, 17, 63])
+def test_a_few_radial_units_take_many_rows_as_one(m, name, dtype):
+    rng = np.random.default_rng(m)
+    t, b = rng.normal(size=(m, 3)).astype(dtype), rng.uniform(0.5, 2, m).astype(dtype)
+    layer, X = fasttf.Layer.from_params(name, t=t, b=b), rng.normal(size=(1000, 3)).astype(dtype)
+    X[500], X[777] = t[0], np.nan
+    expected = formulas.formula(
+        formulas.NUMPY, name, X.astype(float), t=t.astype(float), b=b.astype(float)
+    )
+    expected[777] = np.nan
+    assert_allclose(layer(X), expected, 10 * TOLERANCE[dtype], TOLERANCE[dtype])
+    assert_array_equal(layer(X), layer(X, np.empty((1000, m + 1), dtype)[:, 1:]))
 
 
 NARROW = [

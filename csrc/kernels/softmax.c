@@ -4,6 +4,8 @@
 #include "kernels/kernels.h"
 #include "simd/vmath.h"
 
+ftf_copy_kernel KERNEL(copy);
+
 #define SHORT_ROW 12
 
 /* A sum of terms in [0, 1] with its rounding error. Starting at 1 keeps the total above every
@@ -27,26 +29,46 @@ INLINE exact_sum renormalize(exact_sum sum)
     return add_term((exact_sum){sum.total, v_splat(0)}, sum.lost);
 }
 
-static void softmax_long_row(const real *x, real *y, size_t n)
+/* A few rows go through each step together, since one row's steps wait for each other. Their last
+ * vectors are stored last: a partial store holds up any load that overlaps it. */
+#define GROUP 8
+
+INLINE size_t last_start(size_t n) { return (n - 1) / LANES * LANES; }
+
+INLINE void store_ends(const ftf_view *y, const vec *ends, size_t n_rows, size_t n)
 {
-    const vec largest = v_maximum_of(x, n);
+    for (size_t row = 0; row < n_rows; row++)
+        v_store_upto((real *)ftf_row(y, row) + last_start(n), ends[row], n - last_start(n));
+}
 
-    /* The last vector waits in a register: a partial store is slow to read back. */
-    const size_t last = (n - 1) / LANES * LANES;
-    vec last_terms = v_decay(v_load_upto(x + last, n - last, -INFINITY) - largest);
-    exact_sum sum = add_term(empty_sum(), last_terms);
-    for (size_t i = 0; i < last; i += LANES) {
-        vec terms = v_decay(v_load(x + i) - largest);
-        sum = add_term(sum, terms);
-        v_store(y + i, terms);
-        if (i % (256 * LANES) == 255 * LANES)
-            sum = renormalize(sum);
+static void softmax_long_rows(ftf_view x, ftf_view y, size_t n_rows, size_t n)
+{
+    const size_t last = last_start(n);
+    vec largest[GROUP], totals[GROUP], ends[GROUP];
+    for (size_t row = 0; row < n_rows; row++)
+        largest[row] = v_maximum_of(ftf_row(&x, row), n);
+    for (size_t row = 0; row < n_rows; row++) {
+        const real *values = ftf_row(&x, row);
+        real *shares = ftf_row(&y, row);
+        ends[row] = v_decay(v_load_upto(values + last, n - last, -INFINITY) - largest[row]);
+        exact_sum sum = add_term(empty_sum(), ends[row]);
+        for (size_t i = 0; i < last; i += LANES) {
+            vec terms = v_decay(v_load(values + i) - largest[row]);
+            sum = add_term(sum, terms);
+            v_store(shares + i, terms);
+            if (i % (256 * LANES) == 255 * LANES)
+                sum = renormalize(sum);
+        }
+        totals[row] = sum_value(sum);
     }
-
-    vec total = v_splat(v_sum(sum_value(sum)));
-    for (size_t i = 0; i < last; i += LANES)
-        v_store(y + i, v_divide_normal(v_load(y + i), total));
-    v_store_upto(y + last, v_divide_normal(last_terms, total), n - last);
+    for (size_t row = 0; row < n_rows; row++) {
+        const vec total = v_splat(v_sum(totals[row]));
+        real *shares = ftf_row(&y, row);
+        for (size_t i = 0; i < last; i += LANES)
+            v_store(shares + i, v_divide_normal(v_load(shares + i), total));
+        ends[row] = v_divide_normal(ends[row], total);
+    }
+    store_ends(&y, ends, n_rows, n);
 }
 
 /* The logarithm at a row's maximum is -log(1 + the other terms), which may be tiny. So the terms
@@ -70,23 +92,38 @@ INLINE vec log_of_sum(vec below, vec ties)
     return v_keep_nan(v_log_of_parts(v_split_log_of_sum(below, ties)), below);
 }
 
-static void log_softmax_long_row(const real *x, real *y, size_t n)
+static void log_softmax_long_rows(ftf_view x, ftf_view y, size_t n_rows, size_t n)
 {
-    const vec largest = v_maximum_of(x, n);
-    log_sum sum = {0};
-    for (size_t i = 0; i < n; i += LANES) {
-        sum = add_exponential(sum, v_load_upto(x + i, n - i, -INFINITY) - largest);
-        if (i % (256 * LANES) == 255 * LANES)
-            sum.below = renormalize(sum.below);
+    const size_t last = last_start(n);
+    vec largest[GROUP], ends[GROUP];
+    _Alignas(vec) real below[GROUP + LANES] = {0}, ties[GROUP + LANES] = {0}, shifts[GROUP + LANES];
+    for (size_t row = 0; row < n_rows; row++)
+        largest[row] = v_maximum_of(ftf_row(&x, row), n);
+    for (size_t row = 0; row < n_rows; row++) {
+        const real *values = ftf_row(&x, row);
+        log_sum sum = {0};
+        for (size_t i = 0; i < n; i += LANES) {
+            sum = add_exponential(sum, v_load_upto(values + i, n - i, -INFINITY) - largest[row]);
+            if (i % (256 * LANES) == 255 * LANES)
+                sum.below = renormalize(sum.below);
+        }
+        below[row] = v_sum(sum.below.total + sum.below.lost);
+        ties[row] = v_sum(sum.ties);
     }
-    const vec shift =
-        log_of_sum(v_splat(v_sum(sum.below.total + sum.below.lost)), v_splat(v_sum(sum.ties)));
-    for (size_t i = 0; i < n; i += LANES)
-        v_store_upto(y + i, (v_load_upto(x + i, n - i, 0) - largest) - shift, n - i);
+    for (size_t row = 0; row < n_rows; row += LANES)
+        v_store(shifts + row, log_of_sum(v_load(below + row), v_load(ties + row)));
+    for (size_t row = 0; row < n_rows; row++) {
+        const real *values = ftf_row(&x, row);
+        real *results = ftf_row(&y, row);
+        for (size_t i = 0; i < last; i += LANES)
+            v_store(results + i, (v_load(values + i) - largest[row]) - shifts[row]);
+        ends[row] = (v_load_upto(values + last, n - last, 0) - largest[row]) - shifts[row];
+    }
+    store_ends(&y, ends, n_rows, n);
 }
 
 /* Short rows would leave lanes idle, so they are turned to give each lane a row. */
-#define TURNED_ROWS (4 * LANES)
+#define TURNED_ROWS ((size_t)96)
 
 INLINE void softmax_turned(real *x, size_t n, vec largest)
 {
@@ -114,13 +151,13 @@ static void short_rows(const ftf_view *x, const ftf_view *y, size_t n_rows, size
                        bool logarithm)
 {
     _Alignas(vec) real columns[SHORT_ROW][TURNED_ROWS];
-    for (size_t i = 0; i < n; i++)
+    for (size_t i = 0; n_rows > 1 && i < n; i++)
         v_store(columns[i] + (n_rows - 1) / LANES * LANES, v_splat(0));
-    for (size_t row = 0; row < n_rows; row++) {
-        const real *from = ftf_row(x, row);
-        for (size_t i = 0; i < n; i++)
-            columns[i][row] = from[i];
-    }
+    const ftf_view turned = ftf_transposed(ftf_dense_view(columns, x->dtype, TURNED_ROWS));
+    if (n_rows > 1)
+        KERNEL(copy)(x, &turned, n_rows, n);
+    for (size_t i = 0; n_rows == 1 && i < n; i++) /* whole, or loading it would wait */
+        v_store(columns[i], v_splat(((const real *)x->data)[i]));
     for (size_t row = 0; row < n_rows; row += LANES) {
         vec largest = v_load(columns[0] + row);
         for (size_t i = 1; i < n; i++)
@@ -130,25 +167,20 @@ static void short_rows(const ftf_view *x, const ftf_view *y, size_t n_rows, size
         else
             softmax_turned((real *)columns + row, n, largest);
     }
-    for (size_t row = 0; row < n_rows; row++) {
-        real *to = ftf_row(y, row);
-        for (size_t i = 0; i < n; i++)
-            to[i] = columns[i][row];
-    }
+    KERNEL(copy)(&turned, y, n_rows, n);
 }
 
 INLINE void all_rows(const ftf_view *x, const ftf_view *y, size_t n_rows, size_t n_columns,
                      bool logarithm)
 {
-    if (n_columns > SHORT_ROW) {
-        for (size_t row = 0; row < n_rows; row++)
-            (logarithm ? log_softmax_long_row : softmax_long_row)(ftf_row(x, row), ftf_row(y, row),
-                                                                  n_columns);
-        return;
-    }
-    for (size_t row = 0; row < n_rows; row += TURNED_ROWS) {
-        ftf_view from = ftf_view_from(x, row, 0), to = ftf_view_from(y, row, 0);
-        short_rows(&from, &to, ftf_min(TURNED_ROWS, n_rows - row), n_columns, logarithm);
+    const size_t step = n_columns <= SHORT_ROW ? TURNED_ROWS : n_columns <= 512 ? GROUP : 1;
+    for (size_t row = 0; row < n_rows; row += step) {
+        const ftf_view from = ftf_view_from(x, row, 0), to = ftf_view_from(y, row, 0);
+        const size_t count = ftf_min(step, n_rows - row);
+        if (n_columns <= SHORT_ROW)
+            short_rows(&from, &to, count, n_columns, logarithm);
+        else
+            (logarithm ? log_softmax_long_rows : softmax_long_rows)(from, to, count, n_columns);
     }
 }
 
@@ -162,39 +194,53 @@ void KERNEL(log_softmax)(const ftf_view *x, const ftf_view *y, size_t n_rows, si
     all_rows(x, y, n_rows, n_columns, true);
 }
 
-INLINE void gradient_rows(const ftf_view *g, const ftf_view *f, const ftf_view *y, size_t n_rows,
-                          size_t n, bool logarithm)
+INLINE vec gradient_at(const real *g, const real *f, size_t count, vec total, bool logarithm)
 {
-    for (size_t row = 0; row < n_rows; row++) {
-        const real *gradient = ftf_row(g, row), *share = ftf_row(f, row);
-        real *result = ftf_row(y, row);
-        vec total = v_splat(0);
-        for (size_t block = 0; block < n; block += FTF_FEATURE_BLOCK) {
-            vec sum = v_splat(0);
-            for (size_t i = block; i < ftf_min(n, block + FTF_FEATURE_BLOCK); i += LANES) {
-                vec given = v_load_upto(gradient + i, n - i, 0);
-                sum = logarithm ? sum + given : v_fma(v_load_upto(share + i, n - i, 0), given, sum);
-            }
-            total += sum;
+    const vec given = v_load_upto(g, count, 0), share = v_load_upto(f, count, 0);
+    return logarithm ? v_fnma(share, total, given) : share * (given - total);
+}
+
+/* Returns the last vector, which it does not store. */
+INLINE vec gradient_row(const real *g, const real *f, real *y, size_t n, bool logarithm)
+{
+    vec total = v_splat(0);
+    for (size_t block = 0; block < n; block += FTF_FEATURE_BLOCK) {
+        vec sum = v_splat(0);
+        for (size_t i = block; i < ftf_min(n, block + FTF_FEATURE_BLOCK); i += LANES) {
+            vec given = v_load_upto(g + i, n - i, 0);
+            sum = logarithm ? sum + given : v_fma(v_load_upto(f + i, n - i, 0), given, sum);
         }
-        total = v_splat(v_sum(total));
-        for (size_t i = 0; i < n; i += LANES) {
-            vec given = v_load_upto(gradient + i, n - i, 0),
-                part = v_load_upto(share + i, n - i, 0);
-            v_store_upto(result + i,
-                         logarithm ? v_fnma(part, total, given) : part * (given - total), n - i);
-        }
+        total += sum;
+    }
+    total = v_splat(v_sum(total));
+    const size_t last = last_start(n);
+    for (size_t i = 0; i < last; i += LANES)
+        v_store(y + i, gradient_at(g + i, f + i, LANES, total, logarithm));
+    return gradient_at(g + last, f + last, n - last, total, logarithm);
+}
+
+INLINE void gradient_rows(ftf_view g, ftf_view f, ftf_view y, size_t n_rows, size_t n,
+                          bool logarithm)
+{
+    for (size_t first = 0; first < n_rows; first += GROUP) {
+        const size_t count = ftf_min(GROUP, n_rows - first);
+        const ftf_view to = ftf_view_from(&y, first, 0);
+        vec ends[GROUP];
+        for (size_t row = 0; row < count; row++)
+            ends[row] = gradient_row(ftf_row(&g, first + row), ftf_row(&f, first + row),
+                                     ftf_row(&to, row), n, logarithm);
+        store_ends(&to, ends, count, n);
     }
 }
 
 void KERNEL(softmax_gradient)(const ftf_view *g, const ftf_view *f, const ftf_view *y,
                               size_t n_rows, size_t n)
 {
-    gradient_rows(g, f, y, n_rows, n, false);
+    gradient_rows(*g, *f, *y, n_rows, n, false);
 }
 
 void KERNEL(log_softmax_gradient)(const ftf_view *g, const ftf_view *f, const ftf_view *y,
                                   size_t n_rows, size_t n)
 {
-    gradient_rows(g, f, y, n_rows, n, true);
+    gradient_rows(*g, *f, *y, n_rows, n, true);
 }

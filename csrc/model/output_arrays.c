@@ -11,12 +11,17 @@ static ftf_status run_rows(void *context, size_t first, size_t count, int thread
 {
     (void)thread;
     const ftf_output_call *call = context;
-    const ftf_view x = ftf_view_from(&call->x, first, 0), y = ftf_view_from(&call->y, first, 0);
+    ftf_view x = ftf_view_from(&call->x, first, 0);
+    const ftf_view y = ftf_view_from(&call->y, first, 0);
     if (call->output->kind->form != FTF_SOFTMAX) {
         bool stream = call->n_rows * ftf_item_size(y.dtype) >= STREAMING_BYTES && !call->y_is_new &&
                       x.data != y.data;
         ftf_output_map(call->output, call->derivative, &x, &y, count, stream);
         return FTF_OK;
+    }
+    if (!ftf_has_plain_rows(&x, call->n_columns)) {
+        ftf_copy(call->output->isa, &x, &y, count, call->n_columns);
+        x = y;
     }
     const ftf_view gradient = call->derivative ? ftf_view_from(&call->gradient, first, 0) : x;
     ftf_output_map_rows(call->output, call->derivative ? &gradient : NULL, &x, &y, count,

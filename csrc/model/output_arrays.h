@@ -4,8 +4,9 @@
 #include "model/output.h"
 #include "runtime/parallel.h"
 
-/* An elementwise function takes the first column of x and y, with any stride. Softmax takes plain
- * rows, and its derivative also `gradient`. All have one dtype; y is x or overlaps nothing. */
+/* An elementwise function takes the first column of x and y, with any stride. Softmax takes any x
+ * but plain rows for y, as its derivative does for `gradient`. All have one dtype; y is x or
+ * overlaps nothing. */
 typedef struct {
     const ftf_output *output;
     bool derivative;

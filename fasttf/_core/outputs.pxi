@@ -84,6 +84,8 @@ cdef class Output:
         cdef ftf_status status
         cdef size_t size = cnp.PyArray_SIZE(x)
         call.x = ftf_dense_view(x.data, dtype_of(x), call.n_columns)
+        if call.n_columns > 1 and x.ndim == 2:
+            call.x = matrix_view(x)
         call.y = ftf_dense_view(y.data, dtype_of(x), call.n_columns)
         call.n_rows = size // call.n_columns
         if ftf_output_nanoseconds(self.output.isa, call.x.dtype, size) < NANOSECONDS_WITH_GIL:
@@ -114,8 +116,9 @@ cdef class Output:
         return y[()] if out is None and y.ndim == 0 else y
 
     def map_rows(self, cnp.ndarray x not None, cnp.ndarray gradient, out):
-        """Either softmax, or its derivative, along the last axis of C-ordered floats."""
-        assert is_float_array(x) and cnp.PyArray_ISCARRAY_RO(x) and x.ndim > 0
+        """Either softmax, or its derivative, along the last axis of dense floats."""
+        assert is_float_array(x) and x.ndim > 0
+        assert cnp.PyArray_ISCARRAY_RO(x) or (x.ndim == 2 and cnp.PyArray_ISFARRAY_RO(x))
         cdef ftf_dtype dtype = dtype_of(x)
         cdef cnp.ndarray y = None if out is None else checked_out(out, x.ndim, x.shape, dtype)
         if (y is None or not cnp.PyArray_ISCARRAY(y)

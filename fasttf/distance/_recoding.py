@@ -42,38 +42,25 @@ def recoder_for(columns: Sequence[Continuous | Compared | Binned]) -> engine.Rec
     )
 
 
-class UncodedReader:
-    """Where all the tables are floats, categories that are only compared can be their own codes."""
-
-    def __init__(self, positions: list[int]) -> None:
-        width, nothing = len(positions), np.empty(0)
-        self._is_in_order = positions == list(range(width))
-        self._copier = engine.Recoder(
-            np.array(positions, np.intp),
-            width,
-            np.zeros(width + 1, np.intp),
-            nothing,
-            nothing,
-            np.zeros(width),
-        )
-
-    @classmethod
-    def of(cls, columns: Sequence[Continuous | Compared | Binned]) -> "UncodedReader | None":
-        fits = all(
+def uncoded_order(columns: Sequence[Continuous | Compared | Binned]) -> Array | slice | None:
+    """The engine's order of the columns, if floats that are categories can be their own codes."""
+    for c in columns:
+        if not (
             (type(c) is Compared and c.takes_numbers)
             or (type(c) is Continuous and not c.is_ignored)
-            for c in columns
-        )
-        return cls([column.position for column in columns]) if fits else None
-
-    def read(self, floats: Array | None) -> Array | None:
-        """In the engine's order, or None if there is an infinity to look into."""
-        if floats is None:
+        ):
             return None
-        if self._is_in_order and engine.is_plainly_finite(floats, True):
-            return floats
-        rows, left = self._copier(floats, None)
-        return None if left else rows
+    positions = [column.position for column in columns]
+    return slice(None) if positions == sorted(positions) else np.array(positions, np.intp)
+
+
+def uncoded(floats: Array | None, order: Array | slice) -> Array | None:
+    """None also if there is an infinity to look into."""
+    if floats is None:
+        return None
+    if not isinstance(order, slice):
+        floats = floats.take(order, 1) if floats.flags.c_contiguous else floats.T.take(order, 0).T
+    return floats if engine.is_plainly_finite(floats, True) else None
 
 
 def plain_floats(X: Any, name: str, names: tuple[Any, ...] | None, width: int) -> Array | None:

@@ -13,7 +13,7 @@ from fasttf._inputs import FLOAT32, FLOAT64, Array, check_parameter_names
 from fasttf._labels import factorized_labels
 from fasttf._mixed_table import Table, listed_nominal
 from fasttf.distance._columns import Binned, Categorical, Classes, Compared, Continuous
-from fasttf.distance._recoding import UncodedReader, plain_floats, recoder_for
+from fasttf.distance._recoding import plain_floats, recoder_for, uncoded, uncoded_order
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "heom": {},
@@ -74,8 +74,8 @@ class _Fitted(_Learned):
         return recoder_for(self.columns)
 
     @cached_property
-    def uncoded_reader(self) -> UncodedReader | None:
-        return UncodedReader.of(self.columns)
+    def uncoded_order(self) -> Array | slice | None:
+        return uncoded_order(self.columns)
 
     @cached_property
     def metrics(self) -> dict[np.dtype[Any], engine.Metric]:
@@ -190,9 +190,9 @@ class MixedGeometry:
         return [{} for _ in self._fitted.columns]
 
     def read_all(self, tables: dict[str, Any]) -> list[Array]:
-        reader, row_sets = self._fitted.uncoded_reader, []
+        order, row_sets = self._fitted.uncoded_order, []
         for name, X in tables.items():
-            rows = reader.read(self._fitted.floats(X, name)) if reader else None
+            rows = None if order is None else uncoded(self._fitted.floats(X, name), order)
             if rows is None:
                 return [self.read(X, name) for name, X in tables.items()]
             row_sets.append(rows)

@@ -336,17 +336,18 @@ void ftf_layer_apply_slopes(const ftf_stage *stage, ftf_slopes at, const ftf_vie
 {
     const ftf_layer *layer = (const ftf_layer *)stage;
     const size_t m = stage->n_outputs, n_rows = pass.n_rows;
-    ftf_view slopes[2], given = *from;
+    const bool has_output = layer->kind->output;
+    ftf_view slopes[2];
     take_sums(layer, slopes, &(ftf_pass){at.kept, .n_rows = pass.n_rows});
-    if (at.goes_back && layer->kind->output) {
-        given = ftf_take_scratch(&pass, m, stage->dtype);
-        ftf_output_chain(&layer->output, from, slopes, &given, n_rows, m);
-    }
+    const ftf_view of_sums = ftf_take_scratch(&pass, m, stage->dtype);
+    if (at.goes_back && has_output)
+        ftf_output_chain(&layer->output, from, slopes, &of_sums, n_rows, m);
     const ftf_packed *weights = at.goes_back ? layer->sums[0].for_backward : &layer->sums[0].packed;
     ftf_share_tile(layer->kernels->tiles[FTF_TERM_product],
-                   &(ftf_tile_job){weights, &given, to, n_rows, .n_features = weights->n_features,
-                                   .n_units = weights->n_units},
+                   &(ftf_tile_job){weights, at.goes_back && has_output ? &of_sums : from,
+                                   !at.goes_back && has_output ? &of_sums : to, n_rows,
+                                   .n_features = weights->n_features, .n_units = weights->n_units},
                    ftf_unit_threads(layer, pass, 1));
-    if (!at.goes_back && layer->kind->output)
-        ftf_output_chain(&layer->output, to, slopes, to, n_rows, m);
+    if (!at.goes_back && has_output)
+        ftf_output_chain(&layer->output, &of_sums, slopes, to, n_rows, m);
 }

@@ -120,6 +120,8 @@ size_t ftf_layer_scratch(const ftf_layer *layer)
     size_t size = ftf_scratch_size(stage->n_inputs, stage->dtype);
     if (expansion)
         size += ftf_scratch_size(expansion->n_outputs, stage->dtype) + expansion->scratch_per_row;
+    if (layer->combination != FTF_ITSELF)
+        size += ftf_scratch_size(ftf_min(stage->n_outputs, FTF_FEW_UNITS), stage->dtype);
     if (layer->n_sums == 2)
         size += ftf_scratch_size(stage->n_outputs, stage->dtype);
     ftf_block block;
@@ -179,7 +181,9 @@ void ftf_run_any_units(const ftf_layer *layer, const ftf_view *input, const ftf_
                        ftf_pass pass, size_t first_unit, size_t n_units)
 {
     ftf_view sums[2] = {*y, *y};
-    ftf_run_sum(layer, &layer->sums[0], input, y, pass, first_unit, n_units);
+    if (layer->combination != FTF_ITSELF && n_units < FTF_FEW_UNITS)
+        sums[0] = ftf_take_scratch(&pass, n_units, y->dtype);
+    ftf_run_sum(layer, &layer->sums[0], input, sums, pass, first_unit, n_units);
     if (layer->n_sums == 2) {
         sums[1] = ftf_take_scratch(&pass, n_units, y->dtype);
         ftf_run_sum(layer, &layer->sums[1], input, &sums[1], pass, first_unit, n_units);

@@ -95,6 +95,10 @@ typedef struct {
     _Atomic(ftf_stage *) twin; /* the layer in float64, made when a backward pass first needs it */
 } ftf_layer;
 
+/* Below this many units, rows are not changed in place one by one: each load of a part of a vector
+ * would wait for the store of the row before, which it overlaps. */
+#define FTF_FEW_UNITS ((size_t)64)
+
 static inline size_t ftf_sum_width(const ftf_layer *layer)
 {
     return layer->expansion ? layer->expansion->n_outputs : layer->stage.n_inputs;

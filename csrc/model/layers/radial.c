@@ -4,9 +4,17 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* With the most units of a chunk, these fit in L1 beside a panel. */
 #define STRIP_ROWS (2 * FTF_TILE_ROWS)
+
+/* A few units go as one long row of several of their own, whose factors repeat. */
+static size_t rows_at_once(const ftf_layer *layer)
+{
+    const size_t m = layer->stage.n_outputs;
+    return m < FTF_FEW_UNITS ? STRIP_ROWS * (FTF_FEW_UNITS / m) : 1;
+}
 
 ftf_status ftf_prepare_radial(ftf_layer *layer)
 {
@@ -25,42 +33,74 @@ ftf_status ftf_prepare_radial(ftf_layer *layer)
     layer->radial_form = output == FTF_OUTPUT_gaussian     ? FTF_DECAY
                          : output == FTF_OUTPUT_thin_plate ? FTF_SPLINE
                                                            : FTF_RATIO_OF_ROOT;
-    if (!(layer->radial_factors = calloc(layer->padded_units, ftf_item_size(dtype))))
+    const size_t m = layer->stage.n_outputs, item_size = ftf_item_size(dtype);
+    const size_t n_factors = rows_at_once(layer) * m;
+    char *factors = layer->radial_factors = calloc(n_factors + layer->kernels->lanes, item_size);
+    if (!factors)
         return FTF_OUT_OF_MEMORY;
-    for (size_t unit = 0; unit < layer->stage.n_outputs; unit++) {
+    for (size_t unit = 0; unit < m; unit++) {
         const double b = ftf_read(widths, dtype, unit);
         const double factor = multiplies ? b * b : 1 / (b * b);
-        ftf_write(layer->radial_factors, dtype, unit,
+        ftf_write(factors, dtype, unit,
                   layer->radial_form == FTF_DECAY ? -M_LOG2E * factor : factor);
     }
+    for (size_t done = m; done < n_factors; done *= 2)
+        memcpy(factors + done * item_size, factors, ftf_min(done, n_factors - done) * item_size);
     return FTF_OK;
 }
 
-void ftf_run_radial(const ftf_layer *layer, const ftf_view *input, const ftf_view *y, ftf_pass pass,
-                    size_t first_unit, size_t n_units)
+/* Returns a bit for each row that it could not do, or any if they are `as_one`. */
+static uint32_t map_strip(const ftf_layer *layer, const ftf_packed *chunk, size_t unit,
+                          const ftf_view *x, const ftf_view *y, size_t n_rows, bool as_one)
+{
+    const size_t m = chunk->n_units;
+    layer->kernels->tiles[FTF_TERM_square](
+        &(ftf_tile_job){chunk, x, y, n_rows, .n_features = layer->stage.n_inputs, .n_units = m});
+    const uint32_t failed = layer->kernels->radial(
+        layer->radial_form, y, (char *)layer->radial_factors + unit * ftf_item_size(y->dtype),
+        as_one ? 1 : n_rows, as_one ? n_rows * m : m);
+    if (layer->radial_form == FTF_RATIO_OF_ROOT)
+        ftf_output_apply(&layer->output, y, n_rows, m);
+    return failed;
+}
+
+static void run_strips(const ftf_layer *layer, const ftf_view *input, const ftf_view *y,
+                       ftf_pass pass, size_t first_unit, size_t n_units)
 {
     const ftf_stored *stored = &layer->sums[0].stored;
-    const size_t d = layer->stage.n_inputs, item_size = ftf_item_size(y->dtype);
     ftf_pass one_row = pass;
     one_row.n_rows = 1;
     for (size_t column = 0; column < n_units; column += stored->chunk_rows) {
         const size_t unit = first_unit + column;
         const ftf_packed chunk = ftf_stored_chunk(stored, unit);
         for (size_t row = 0; row < pass.n_rows; row += STRIP_ROWS) {
-            const size_t n_rows = ftf_min(STRIP_ROWS, pass.n_rows - row), count = chunk.n_units;
             const ftf_view x = ftf_view_from(input, row, 0), strip = ftf_view_from(y, row, column);
-            layer->kernels->tiles[FTF_TERM_square](
-                &(ftf_tile_job){&chunk, &x, &strip, n_rows, .n_features = d, .n_units = count});
-            uint32_t failed = layer->kernels->radial(
-                layer->radial_form, &strip, (char *)layer->radial_factors + unit * item_size,
-                n_rows, count);
-            if (layer->radial_form == FTF_RATIO_OF_ROOT)
-                ftf_output_apply(&layer->output, &strip, n_rows, count);
+            uint32_t failed = map_strip(layer, &chunk, unit, &x, &strip,
+                                        ftf_min(STRIP_ROWS, pass.n_rows - row), false);
             for (; failed; failed &= failed - 1) {
                 const size_t i = (size_t)__builtin_ctz(failed);
                 const ftf_view own_x = ftf_view_from(&x, i, 0), own_y = ftf_view_from(&strip, i, 0);
-                ftf_run_any_units(layer, &own_x, &own_y, one_row, unit, count);
+                ftf_run_any_units(layer, &own_x, &own_y, one_row, unit, chunk.n_units);
             }
         }
+    }
+}
+
+void ftf_run_radial(const ftf_layer *layer, const ftf_view *input, const ftf_view *y, ftf_pass pass,
+                    size_t first_unit, size_t n_units)
+{
+    const ftf_stored *stored = &layer->sums[0].stored;
+    if (layer->stage.n_outputs >= FTF_FEW_UNITS || n_units > stored->chunk_rows ||
+        !ftf_rows_adjoin(y, n_units)) {
+        run_strips(layer, input, y, pass, first_unit, n_units);
+        return;
+    }
+    const ftf_packed chunk = ftf_stored_chunk(stored, 0);
+    for (size_t row = 0, n_rows = pass.n_rows, step = rows_at_once(layer); row < n_rows;
+         row += step) {
+        const ftf_view x = ftf_view_from(input, row, 0), strip = ftf_view_from(y, row, 0);
+        pass.n_rows = (uint32_t)ftf_min(step, n_rows - row);
+        if (map_strip(layer, &chunk, 0, &x, &strip, pass.n_rows, true))
+            run_strips(layer, &x, &strip, pass, 0, n_units);
     }
 }
