@@ -2,55 +2,44 @@
 #include "kernels/kernels.h"
 #include "simd/transpose.h"
 
-INLINE vec weighted_term(vec sum, const real *x, size_t count, bool squares, const real *weights,
-                         int weight_power)
-{
-    vec value = v_load_upto(x, count, 0), factor = squares ? value : v_splat(1);
-    for (int power = 0; power < weight_power; power++)
-        factor *= v_load_upto(weights, count, 0);
-    return v_fma(value, factor, sum);
-}
-
-/* The lanes of sum(x * weights^weight_power), or of x^2 if `squares`, in blocks as the tile sums.
- */
-INLINE vec lane_sums(const real *x, size_t n, bool squares, const real *weights, int weight_power)
+/* The sum of x, or of x * weights^2, in blocks as the tile sums. */
+INLINE real row_sum(const real *x, size_t n, const real *weights)
 {
     vec total = v_splat(0);
     for (size_t i = 0; i < n;) {
         vec sum = v_splat(0);
-        for (size_t end = ftf_min(n, i + FTF_FEATURE_BLOCK); i < end; i += LANES)
-            sum = weighted_term(sum, x + i, n - i, squares, weight_power ? weights + i : NULL,
-                                weight_power);
+        for (size_t end = ftf_min(n, i + FTF_FEATURE_BLOCK); i < end; i += LANES) {
+            const vec weight = weights ? v_load_upto(weights + i, n - i, 0) : v_splat(1);
+            sum = v_fma(v_load_upto(x + i, n - i, 0), weight * weight, sum);
+        }
         total += sum;
     }
-    return total;
+    return v_sum(total);
 }
 
-INLINE real row_sum(const real *x, size_t n, bool squares, const real *weights, int weight_power)
-{
-    return v_sum(lane_sums(x, n, squares, weights, weight_power));
-}
-
-/* The square norms of up to LANES rows. */
+/* The square norms of up to LANES rows, which go together since each one's sum is a chain. */
 INLINE vec square_norms(const ftf_view *x, size_t first, size_t n_rows, size_t n,
                         const real *weights)
 {
-    vec sums[LANES];
-    if (n <= LANES && !weights && first + LANES <= n_rows) { /* in registers */
-        UNROLLED
-        for (size_t i = 0; i < LANES; i++)
-            sums[i] = weighted_term(v_splat(0), ftf_row(x, first + i), n, true, NULL, 0);
-        return v_sum_each(sums);
-    }
-    for (size_t i = 0; i < LANES; i++) {
-        if (first + i >= n_rows) {
-            sums[i] = sums[0];
-            continue;
+    const char *const start = ftf_row(x, first);
+    const ptrdiff_t stride = x->row_stride;
+    const size_t last = ftf_min(LANES, n_rows - first) - 1;
+    vec total = v_splat(0);
+    for (size_t i = 0; i < n;) {
+        vec sums[LANES] = {0};
+        for (size_t end = ftf_min(n, i + FTF_FEATURE_BLOCK); i < end; i += LANES) {
+            const vec weight = weights ? v_load_upto(weights + i, n - i, 0) : v_splat(1);
+            const char *row = start + i * sizeof(real);
+            UNROLLED
+            for (size_t r = 0; r < LANES; r++) {
+                const vec value = v_load_upto((const real *)row, n - i, 0);
+                sums[r] = v_fma(value, value * weight, sums[r]);
+                row += r < last ? stride : 0;
+            }
         }
-        const real *row = ftf_row(x, first + i);
-        sums[i] = weights ? lane_sums(row, n, true, weights, 1) : lane_sums(row, n, true, NULL, 0);
+        total += v_sum_each(sums);
     }
-    return v_sum_each(sums);
+    return total;
 }
 
 void KERNEL(add_norms)(const ftf_view *x, size_t n_rows, size_t n, const void *weights,
@@ -138,14 +127,14 @@ INLINE void center_row(const ftf_prepare_job *job, const real *x, real *y)
     const real *weights = job->weights, own = x[job->heaviest_feature];
     for (size_t i = 0; i < n; i += LANES)
         v_store(y + i, v_load_upto(x + i, n - i, 0) - own);
-    const real mean = row_sum(y, n, false, weights, 2) / (real)job->total_square_weight;
+    const real mean = row_sum(y, n, weights) / (real)job->total_square_weight;
     for (size_t i = 0; i < n; i += LANES)
         v_store(y + i, (v_load(y + i) - mean) * v_load_upto(weights + i, n - i, 0));
 }
 
 INLINE void profile(const real *x, real *y, size_t n, bool is_distribution)
 {
-    real total = row_sum(x, n, false, NULL, 0);
+    real total = row_sum(x, n, NULL);
     mask negative = v_less(v_splat(0), v_splat(0));
     for (size_t i = 0; is_distribution && i < n; i += LANES)
         negative |= v_less(v_load_upto(x + i, n - i, 0), v_splat(0));
