@@ -327,6 +327,15 @@ def test_the_jacobian_of_a_chain_of_products_in_either_direction(d, m, last, dty
     assert_array_equal(np.isnan(net.jacobian(X)).any(axis=(1, 2)), np.arange(150) == 9)
 
 
+@pytest.mark.parametrize("first", [("exp", {}), ("power", {"p": 0.5}), ("sign", {})])
+def test_a_jacobian_that_meets_infinity_or_nan_is_that_of_backward(first):
+    hidden = fasttf.Layer("relu", 2, 3, 0, "float32"), fasttf.Layer("tanh", 3, 3, 0, "float32")
+    net = fasttf.Network([fasttf.Activation(first[0], 2, **first[1]), *hidden])
+    X = np.random.default_rng(0).choice([0, 1, 2, 3, 100, np.nan], (900, 2)).astype("f4", order="F")
+    expected = np.stack([net.backward(X, np.tile(e, (900, 1)))[0] for e in np.eye(3)], axis=1)
+    assert_allclose(net.jacobian(X), expected, 1e-5, 1e-5)
+
+
 def test_a_frame_has_its_dtypes_without_the_private_parts_of_pandas():
     class Public:
         dtypes = (np.dtype("f4"), np.dtype("i1"))

@@ -42,7 +42,7 @@ static void compare(const float *y, const double *exact, const double *per_ulp,
     for (int i = 0; i < CHUNK; i++) {
         float value = y[i], ulps = (float)(fabs(value - exact[i]) * per_ulp[i]);
         bool special = (value != value) & (exact[i] != exact[i]);
-        special |= (fabsf(value) > FLT_MAX) & (value == (float)exact[i]);
+        special |= (fabsf(value) > FLT_MAX) & (value * exact[i] > 0) & (fabs(exact[i]) > FLT_MAX);
         special |= (value == 0) & (fabs(exact[i]) <= FLT_MIN);
         ulps = special ? 0 : ulps == ulps ? ulps : INFINITY;
         float allowed = ulps * (float)allowance[i];

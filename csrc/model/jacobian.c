@@ -3,6 +3,7 @@
 #include "model/model.h"
 #include "model/sweep.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +23,17 @@ static ftf_view place_of(const jacobian_job *job, size_t first_row, size_t seed)
     ftf_view place = ftf_view_from(&job->call->dx, first_row, job->goes_back ? seed * d : seed);
     place.column_stride *= job->goes_back ? 1 : (ptrdiff_t)d;
     return place;
+}
+
+static void mark_non_finite_rows(const ftf_stage *root, const ftf_view *x, const ftf_view *result,
+                                 size_t n_rows)
+{
+    for (size_t row = 0; row < n_rows; row++) {
+        const ftf_view rest = ftf_view_from(x, row, 0);
+        row += root->isa->kernels[x->dtype]->find_non_finite(&rest, n_rows - row, root->n_inputs);
+        if (row < n_rows)
+            ftf_write(ftf_row(result, row), result->dtype, 0, NAN);
+    }
 }
 
 static void run_block(void *context, size_t first, size_t slice, char *totals, ftf_pass pass)
@@ -57,6 +69,8 @@ static void run_block(void *context, size_t first, size_t slice, char *totals, f
             pass.scratch = i + 1 < job->n_seeds ? memcpy(pass.scratch, kept, kept_size) : kept;
             root->backward(root, &x, &change, result, totals, pass);
         }
+        if (!job->goes_back && seed == 0)
+            mark_non_finite_rows(root, &x, result, pass.n_rows);
         if (!direct)
             ftf_copy(root->isa, &spare, &place, pass.n_rows, width);
     }
@@ -82,10 +96,9 @@ static ftf_status sweep_rows(jacobian_job job, ftf_error *error)
     return status;
 }
 
-ftf_status ftf_model_jacobian(const ftf_model *model, ftf_backward_call call, ftf_error *error)
+static ftf_status differentiate(const ftf_stage *root, ftf_backward_call call, bool goes_back,
+                                ftf_error *error)
 {
-    const ftf_stage *root = model->root;
-    const bool goes_back = !root->apply_slopes || root->n_outputs <= root->n_inputs;
     const size_t n_seeds = goes_back ? root->n_outputs : root->n_inputs;
     /* A block cannot be interrupted, so it takes only as many seeds as it can do in good time. */
     const double pass_time = 1 + ftf_stage_nanoseconds(root, ftf_min(call.n_rows, FTF_SWEEP_ROWS));
@@ -97,4 +110,35 @@ ftf_status ftf_model_jacobian(const ftf_model *model, ftf_backward_call call, ft
             (jacobian_job){root, &call, goes_back, first, ftf_min(step, n_seeds - first)}, error));
     }
     return FTF_OK;
+}
+
+/* Only going back does a slope of 0 cancel an infinite one before it, as it does in `backward`. */
+static ftf_status redo_non_finite_rows(const ftf_stage *root, const ftf_backward_call *call,
+                                       ftf_error *error)
+{
+    ftf_find_kernel *find = root->isa->kernels[call->dx.dtype]->find_non_finite;
+    const size_t width = root->n_inputs * root->n_outputs, step = ftf_divide_up(2048, width);
+    ftf_backward_call some = *call;
+    for (size_t row = 0, turn = 1; row < call->n_rows; row += some.n_rows, turn++) {
+        if (turn % 64 == 0 && ftf_is_cancelled(call->cancel))
+            return FTF_CANCELLED;
+        some.x = ftf_view_from(&call->x, row, 0);
+        some.dx = ftf_view_from(&call->dx, row, 0);
+        some.n_rows = find(&some.dx, ftf_min(step, call->n_rows - row), width);
+        if (some.n_rows > 0)
+            continue;
+        for (ftf_view next = some.dx;
+             row + some.n_rows < call->n_rows && find(&next, 1, width) == 0;)
+            next = ftf_view_from(&some.dx, ++some.n_rows, 0);
+        FTF_TRY(differentiate(root, some, true, error));
+    }
+    return FTF_OK;
+}
+
+ftf_status ftf_model_jacobian(const ftf_model *model, ftf_backward_call call, ftf_error *error)
+{
+    const ftf_stage *root = model->root;
+    const bool goes_back = !root->apply_slopes || root->n_outputs <= root->n_inputs;
+    FTF_TRY(differentiate(root, call, goes_back, error));
+    return goes_back ? FTF_OK : redo_non_finite_rows(root, &call, error);
 }

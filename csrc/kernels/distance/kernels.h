@@ -135,9 +135,11 @@ typedef enum { FTF_SUM_OF_GAPS, FTF_SUM_OF_SQUARES, FTF_LARGEST_GAP } ftf_gap_no
 typedef double ftf_box_gap_kernel(const void *x, const void *box, size_t n, ftf_gap_norm norm);
 
 #define FTF_MOST_MERGED 256
+#define FTF_LONGEST_RUN ((size_t)32)
 
-/* For runs that come in any order: merges up to 32 distances, of rising indices, into the `count`
- * nearest so far. Passes over NaN and `own_index`, and returns the new count, which is at most k.
+/* For runs that come in any order: merges up to FTF_LONGEST_RUN distances, of rising indices, into
+ * the `count` nearest so far. Passes over NaN and `own_index`, and returns the new count, which is
+ * at most k.
  */
 typedef size_t ftf_merge_kernel(const void *distances, const int64_t *indices, size_t n,
                                 int64_t own_index, const ftf_neighbors *nearest, size_t count);

@@ -36,7 +36,7 @@ static void merge(entries a, size_t n_a, entries b, size_t n_b, entries to, size
         put(to, place, rest.distances[place - i - j], rest.indices[place - i - j]);
 }
 
-#define RUN ((size_t)32)
+#define RUN FTF_LONGEST_RUN
 
 static void sort_run(entries from, entries to, size_t count)
 {
@@ -128,6 +128,7 @@ size_t KERNEL(merge_nearer)(const void *given, const int64_t *given_indices, siz
     const vec limit = count == nearest->k ? v_splat(best.distances[count - 1])
                                           : bound_for(values, n, nearest->k + (own_index >= 0));
     uint32_t lanes = 0;
+    _Static_assert(RUN <= 32, "a bit for each");
     for (size_t i = 0; i < n; i += LANES)
         lanes |= v_mask_bits(v_less_equal(v_load_upto(values + i, n - i, NAN), limit)) << i;
     if (!lanes)

@@ -211,10 +211,7 @@ static double redo(void *context, size_t row, size_t column)
     const ftf_metric *metric = block->stored->metric;
     const size_t d = metric->n_features;
     block->n_redone += block->n_redone < SIZE_MAX;
-    /* A task full of these takes far longer than it was sized for. */
-    if (++block->n_ever_redone % 64 == 0 && !*block->cancelled && ftf_is_cancelled(block->cancel))
-        *block->cancelled = true;
-    if (*block->cancelled)
+    if (++block->n_ever_redone % 64 == 0 ? ftf_block_is_cancelled(block) : *block->cancelled)
         return NAN;
     const ftf_view x = ftf_view_from(&block->queries, block->first_strip_row + row, 0);
     if (ftf_magnifies(metric)) {

@@ -63,6 +63,14 @@ typedef struct {
 size_t ftf_block_lay_out(ftf_block *block, const ftf_stored *stored, size_t most_queries,
                          char *memory);
 
+/* For work that may take far longer than its task was sized for. Any thread may ask. */
+static inline bool ftf_block_is_cancelled(const ftf_block *block)
+{
+    if (!*block->cancelled && ftf_is_cancelled(block->cancel))
+        *block->cancelled = true;
+    return *block->cancelled;
+}
+
 void ftf_block_load_queries(ftf_block *block, const ftf_view *queries, size_t n_queries);
 
 /* Packs the chunk that begins at `first` into `memory`, of the stored rows' chunk_size. */

@@ -96,21 +96,21 @@ static ftf_status search_all(const ftf_stored *stored, const ftf_view *queries, 
     return FTF_OK;
 }
 
-static bool tree_is_quicker(const ftf_stored *stored, size_t n_queries, size_t k,
-                            bool counts_building)
+/* How many times as fast a tree may be. */
+static double tree_gain(const ftf_stored *stored, size_t n_queries, size_t k, bool counts_building)
 {
     const double each = ftf_tree_query_nanoseconds(stored, k);
-    return each < INFINITY &&
-           (double)n_queries * each +
-                   (counts_building ? 1.5 * ftf_tree_build_nanoseconds(stored) : 0) <
-               ftf_search_nanoseconds(stored, n_queries, k);
+    if (each == INFINITY || n_queries == 0)
+        return 0;
+    const double building = counts_building ? 1.5 * ftf_tree_build_nanoseconds(stored) : 0;
+    return ftf_search_nanoseconds(stored, n_queries, k) / ((double)n_queries * each + building);
 }
 
 ftf_status ftf_stored_index(const ftf_metric *metric, const ftf_view *rows, size_t n_rows,
                             ftf_cancel_hook cancel, ftf_stored *stored)
 {
     FTF_TRY(ftf_stored_pack(metric, rows, n_rows, cancel, stored));
-    return tree_is_quicker(stored, 1, 5, false) ? ftf_tree_build(stored, cancel, &stored->tree)
+    return tree_gain(stored, 100, 5, false) > 2 ? ftf_tree_build(stored, cancel, &stored->tree)
                                                 : FTF_OK;
 }
 
@@ -128,14 +128,14 @@ ftf_status ftf_kneighbors(const ftf_stored *stored, const ftf_view *queries, siz
         return FTF_INVALID_ARGUMENT;
     ftf_stored own = {0}; /* what is made for this search alone */
     ftf_status status = FTF_OK;
-    bool needs_all = !tree_is_quicker(stored, n_queries, k, !stored->tree);
-    if (!needs_all && !stored->tree)
-        status = ftf_tree_build(stored, cancel, &own.tree);
-    if (!needs_all && status == FTF_OK)
-        status = ftf_tree_search(own.tree ? own.tree : stored->tree, queries, n_queries,
-                                 excludes_self, nearest, cancel, &needs_all);
-    /* Transforming the stored rows is not left to each batch. */
-    if (stored->metric->form && !stored->chunks && n_queries > batch_rows(k)) {
+    bool needs_all = tree_gain(stored, n_queries, k, !stored->tree) < 1;
+    if (!needs_all) {
+        status = stored->tree ? FTF_OK : ftf_tree_build(stored, cancel, &own.tree);
+        if (status == FTF_OK)
+            status = ftf_tree_search(own.tree ? own.tree : stored->tree, queries, n_queries,
+                                     excludes_self, nearest, cancel, &needs_all);
+    } else if (stored->metric->form && !stored->chunks && n_queries > batch_rows(k)) {
+        /* Transforming the stored rows is not left to each batch. */
         status = ftf_stored_pack(stored->metric, &stored->rows, stored->n_rows, cancel, &own);
         stored = &own;
     }

@@ -4,7 +4,7 @@
 
 #include "model/distance/scan.h"
 
-#define FTF_LEAF_ROWS ((size_t)32)
+#define FTF_LEAF_ROWS FTF_LONGEST_RUN
 #define FTF_MOST_TREE_COLUMNS 12
 
 /* The first child has no larger value in the column, and the second no smaller. */
@@ -44,8 +44,8 @@ void ftf_tree_free(ftf_tree *tree);
 /* A guess for one query among evenly spread rows; infinity where a tree cannot serve. */
 double ftf_tree_query_nanoseconds(const ftf_stored *stored, size_t k);
 
-/* As ftf_kneighbors, but gives up once it is slower than an exhaustive search, as among many equal
- * rows. */
+/* As ftf_kneighbors, but gives up once a count of its steps says that an exhaustive search is
+ * quicker, as among many equal rows. */
 ftf_status ftf_tree_search(const ftf_tree *tree, const ftf_view *queries, size_t n_queries,
                            bool excludes_self, const ftf_neighbors *nearest, ftf_cancel_hook cancel,
                            bool *gave_up);

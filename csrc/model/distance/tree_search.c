@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define BATCH ((size_t)1 << 20)
-#define NANOSECONDS_PER_LEAF 90.0
+#define NANOSECONDS_PER_BOX 20.0
 #define NANOSECONDS_PER_REDO 60.0
 
 /* For the way to a box. It is never above the metric's own. */
@@ -18,6 +18,14 @@ static ftf_gap_norm norm_for(const ftf_metric *metric)
                                 : FTF_LARGEST_GAP;
 }
 
+static double leaf_nanoseconds(const ftf_stored *stored)
+{
+    const size_t d = stored->metric->n_features;
+    const bool is_cached = stored->n_rows * d * ftf_item_size(stored->metric->dtype) < (size_t)4
+                                                                                           << 20;
+    return (double)(70 + 12 * d) * (is_cached ? 1 : 1.6);
+}
+
 double ftf_tree_query_nanoseconds(const ftf_stored *stored, size_t k)
 {
     const ftf_metric *metric = stored->metric;
@@ -26,9 +34,12 @@ double ftf_tree_query_nanoseconds(const ftf_stored *stored, size_t k)
     if (!metric->is_plain_norm || d < 1 || d > FTF_MOST_TREE_COLUMNS || would_round ||
         k > FTF_MOST_MERGED || stored->n_rows < 8 * FTF_LEAF_ROWS)
         return INFINITY;
-    /* The leaves that a cube of k rows touches. */
-    const double n_leaves = pow(1 + pow((double)k / FTF_LEAF_ROWS, 1 / (double)d), (double)d);
-    return n_leaves * NANOSECONDS_PER_LEAF;
+    /* The leaves that a cube of k rows touches. The ball of another norm reaches into more. */
+    static const double widening[] = {
+        [FTF_SUM_OF_GAPS] = 0.07, [FTF_SUM_OF_SQUARES] = 0.025, [FTF_LARGEST_GAP] = 0};
+    const double side = pow((double)k / FTF_LEAF_ROWS, 1 / (double)d) *
+                        (1 + widening[norm_for(metric)] * (double)d);
+    return pow(1 + side, (double)d) * leaf_nanoseconds(stored);
 }
 
 /* ---- One query ---- */
@@ -41,12 +52,14 @@ typedef struct {
     const double *query; /* padded with zeros */
     int64_t own_index;
     ftf_neighbors nearest;
-    size_t n_found, n_visits;
-    double reach; /* a box beyond it holds no neighbour */
+    size_t n_found;
+    double leaf_time, time_in_hand; /* rough nanoseconds; the walk ends if none are left */
+    double reach;                   /* a box beyond it holds no neighbour */
 } walk;
 
-static bool is_out_of_reach(const walk *w, size_t middle, bool is_second)
+static bool is_out_of_reach(walk *w, size_t middle, bool is_second)
 {
+    w->time_in_hand -= NANOSECONDS_PER_BOX;
     return w->metric->isa->kernels[FTF_FLOAT64]->distance->gap_to_box(
                w->query, ftf_child_box(w->tree, middle, is_second), w->metric->n_features,
                w->norm) > w->reach;
@@ -64,7 +77,7 @@ static double reach_of(const walk *w, double distance)
 static void visit_leaf(walk *w, size_t leaf)
 {
     const ftf_distance_kernels *kernels = w->metric->kernels->distance;
-    const size_t first = leaf * FTF_LEAF_ROWS;
+    const size_t first = leaf * FTF_LEAF_ROWS, n_redone = w->block->n_ever_redone;
     ftf_block_load_chunk(w->block, first);
     const ftf_finish_job *strip = ftf_block_sum_strip(w->block, 0, 1);
     kernels->finish(strip, &strip->sums[0]);
@@ -72,7 +85,8 @@ static void visit_leaf(walk *w, size_t leaf)
                                        strip->n_columns, w->own_index, &w->nearest, w->n_found);
     if (w->n_found == w->nearest.k)
         w->reach = reach_of(w, ftf_read(w->nearest.distances, w->metric->dtype, w->n_found - 1));
-    w->n_visits++;
+    w->time_in_hand -=
+        w->leaf_time + NANOSECONDS_PER_REDO * (double)(w->block->n_ever_redone - n_redone);
 }
 
 /* A child that was passed on the way down, and how far its side of the cut is. */
@@ -87,7 +101,9 @@ static void visit_all(walk *w)
     const ftf_cut *cuts = w->tree->cuts;
     passed stack[64], *top = stack;
     size_t first = 0, end = w->tree->n_leaves;
-    for (;;) {
+    for (size_t n_leaves = 1; w->time_in_hand > 0; n_leaves++) {
+        if (n_leaves % 512 == 0 && ftf_block_is_cancelled(w->block))
+            return;
         size_t border = 0;
         while (end - first > 1) {
             border = ftf_middle_leaf(first, end);
@@ -104,8 +120,10 @@ static void visit_all(walk *w)
         if (!border || w->reach == INFINITY || !is_out_of_reach(w, border, border == first))
             visit_leaf(w, first);
         do {
-            if (top == stack)
+            if (top == stack) {
+                w->time_in_hand = fmax(w->time_in_hand, 1); /* since it is done */
                 return;
+            }
             top--;
         } while (top->gap > w->reach ||
                  is_out_of_reach(w, top->is_second ? top->first : top->end, top->is_second));
@@ -129,11 +147,12 @@ typedef struct {
     atomic_bool gave_up;
 } search;
 
-/* Returns a rough time that it took. */
-static double search_one(const search *s, ftf_block *block, size_t query, double *values)
+/* Returns the time that is left. */
+static double search_one(const search *s, ftf_block *block, size_t query, double *values,
+                         double time_in_hand)
 {
     const ftf_metric *metric = s->tree->leaves.metric;
-    const size_t k = s->results->k, n_redone = block->n_ever_redone;
+    const size_t k = s->results->k;
     const ftf_view row = ftf_view_from(s->queries, query, 0);
     ftf_block_load_queries(block, &row, 1);
     for (size_t i = 0; i < metric->n_features; i++)
@@ -147,14 +166,15 @@ static double search_one(const search *s, ftf_block *block, size_t query, double
               .nearest = {k,
                           (char *)s->results->distances + query * k * ftf_item_size(metric->dtype),
                           s->results->indices + query * k},
+              .leaf_time = leaf_nanoseconds(&s->tree->leaves),
+              .time_in_hand = time_in_hand,
               .reach = INFINITY};
     visit_all(&w);
     for (size_t place = w.n_found; place < k; place++) {
         ftf_write(w.nearest.distances, metric->dtype, place, INFINITY);
         w.nearest.indices[place] = FTF_NO_NEIGHBOR;
     }
-    return NANOSECONDS_PER_LEAF * (double)w.n_visits +
-           NANOSECONDS_PER_REDO * (double)(block->n_ever_redone - n_redone);
+    return w.time_in_hand;
 }
 
 /* Inlined, or the compiler drops the call as one that does nothing. */
@@ -170,17 +190,18 @@ static inline __attribute__((always_inline)) void prefetch_query(const search *s
 static ftf_status search_some(void *context, size_t first, size_t count, int thread)
 {
     search *s = context;
-    const double in_hand = (double)s->nanoseconds_in_hand;
-    double saved = 0, values[FTF_MOST_TREE_COLUMNS + 8] = {0};
-    for (size_t place = first; place < first + count && !s->gave_up; place++) {
+    const double at_first = (double)s->nanoseconds_in_hand;
+    double in_hand = at_first, values[FTF_MOST_TREE_COLUMNS + 8] = {0};
+    for (size_t place = first; place < first + count && !s->gave_up && !s->blocks.cancelled;
+         place++) {
         if (place + 4 < s->n_ordered)
             prefetch_query(s, s->first_query + s->order[place + 4]);
-        saved += s->exhaustive_nanoseconds - search_one(s, ftf_block_of(&s->blocks, thread),
-                                                        s->first_query + s->order[place], values);
-        if (in_hand + saved < 0)
+        in_hand = search_one(s, ftf_block_of(&s->blocks, thread), s->first_query + s->order[place],
+                             values, in_hand + s->exhaustive_nanoseconds);
+        if (in_hand <= 0)
             s->gave_up = true;
     }
-    s->nanoseconds_in_hand += (long long)saved;
+    s->nanoseconds_in_hand += (long long)(in_hand - at_first);
     return s->blocks.cancelled ? FTF_CANCELLED : FTF_OK;
 }
 
@@ -244,11 +265,12 @@ ftf_status ftf_tree_search(const ftf_tree *tree, const ftf_view *queries, size_t
     const double exhaustive = ftf_search_nanoseconds(leaves, n_queries, nearest->k);
     const int n_threads =
         ftf_threads_for((double)n_queries * ftf_tree_query_nanoseconds(leaves, nearest->k));
-    search s = {tree, queries, nearest, excludes_self,
+    search s = {tree,
+                queries,
+                nearest,
+                excludes_self,
                 .exhaustive_nanoseconds = exhaustive / (double)n_queries,
-                /* With only a few queries, giving up would save less than was already spent. */
-                .nanoseconds_in_hand =
-                    (long long)(exhaustive / 16 + ftf_search_nanoseconds(leaves, 8, 1))};
+                .nanoseconds_in_hand = (long long)(exhaustive / 32)};
     FTF_TRY(ftf_allocate_blocks(&s.blocks, leaves, 1, n_threads, cancel));
     s.order = malloc((3 * ftf_min(BATCH, n_queries) + 2) * sizeof *s.order);
     const ftf_status status =
