@@ -109,13 +109,13 @@ def test_every_small_shape_is_turned_and_nothing_beside_it_is_written(dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("n", [2, 5, 16, 17, 40, 128])
+@pytest.mark.parametrize("n", [2, 5, 16, 17, 40, 128, 300])
 def test_a_search_of_few_rows_passes_over_nan_and_itself(n, dtype):
     X = np.random.default_rng(n).integers(-1, 3, (n + 1, 2)).astype(dtype)
     X[~X.any(axis=1)] = 1
     X[1] = 0  # whose cosines are NaN
     matrix = cdist(X, X, "cosine")
-    for k in {1, min(n // 2, 20), min(n, 20)}:
+    for k in {1, min(n, 3), min(n // 2, 20), min(n, 20)}:
         found = kneighbors(X[2:], X, k, "cosine")[1]
         assert_array_equal(found, np.argsort(matrix[2:], kind="stable")[:, :k])
         others = cdist(X, X) + np.diag(np.full(n + 1, np.inf))
@@ -346,9 +346,9 @@ def test_a_frame_has_its_dtypes_without_the_private_parts_of_pandas():
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("k", [20, 21, 32, 33, 100, 700, 2990])
+@pytest.mark.parametrize("k", [1, 2, 7, 20, 21, 31, 32, 33, 100, 700, 2990])
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "quadratic", "cosine"])
-def test_many_neighbours_are_the_first_of_a_stable_sort(metric, k, dtype):
+def test_any_number_of_neighbours_are_the_first_of_a_stable_sort(metric, k, dtype):
     rng = np.random.default_rng(k)
     stored = rng.integers(-3, 4, (3000, 4)).astype(dtype)  # with ties, and a few rows of zeros
     stored[::50] *= np.finfo(dtype).max / 4 * (metric == "cityblock") + 1

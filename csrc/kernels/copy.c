@@ -52,6 +52,7 @@ INLINE lines crosswise(lines l)
 
 INLINE void prefetch(const char *values, size_t offset, size_t size)
 {
+#pragma GCC unroll 16
     for (size_t i = 0; i < size; i += 64)
         __builtin_prefetch((void *)((uintptr_t)values + offset + i), 0, 2);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/distance/kernels.h"
-#include "kernels/view.h"
+#include "kernels/stream.h"
 
 /* ---- Output functions ---- */
 
@@ -86,7 +86,8 @@ typedef struct {
     double power;
     bool skips_nan;     /* for terms that may */
     size_t next_offset; /* from a column of x to its partner, or between the rows of turned units */
-    bool y_is_padded;   /* so that whole vectors may be written */
+    bool y_is_padded;   /* so that whole vectors may be written, as a metric's terms do anyway */
+    ftf_stream *upcoming; /* may be NULL; moves past what is fetched */
 } ftf_tile_job;
 
 typedef void ftf_tile_kernel(const ftf_tile_job *job);

@@ -5,7 +5,7 @@
  * the same in a tile of any height. Lone units (see packing.h) have lanes over features. */
 #pragma once
 
-#include "kernels/packing.h"
+#include "kernels/fetch.h"
 #include "simd/transpose.h"
 
 /* What a step knows besides x: one vector of each plane, the job's weight and power, and for a
@@ -26,6 +26,7 @@ typedef struct {
     vec (*double_step)(vec result, const vec x[2], const operands with[2]); /* optional */
     vec (*merge)(vec earlier, vec later); /* joins the results of two blocks of features */
     bool has_lone_units;
+    bool needs_padded_y;  /* which spares it the code for parts of vectors */
     bool ignores_padding; /* a step on zeros changes nothing */
 } term;
 
@@ -45,10 +46,13 @@ typedef struct {
     real *y;
     ptrdiff_t x_stride, y_stride, feature_stride;
     size_t n_features, n_units;
+    fetch *fetch; /* NULL, which the compiler can see, but in the tiles that fetch ahead */
 } strip;
 
-INLINE void store_tile(const term *t, size_t n_rows, size_t n_vectors, const strip *s,
-                       vec results[][TILE_VECTORS], size_t last_count, bool merges)
+/* The results take in what y holds, or else go there. A row's last vector has `last_count` lanes.
+ */
+INLINE void exchange(const term *t, size_t n_rows, size_t n_vectors, size_t last_count,
+                     const strip *s, vec results[][TILE_VECTORS], bool takes_in)
 {
     real *y = s->y;
     UNROLLED
@@ -56,11 +60,11 @@ INLINE void store_tile(const term *t, size_t n_rows, size_t n_vectors, const str
         __asm__("" : "+r"(y)); /* one pointer, or the compiler keeps a register for each row */
         UNROLLED
         for (size_t v = 0; v < n_vectors; v++) {
-            size_t count = v + 1 < n_vectors ? LANES : last_count;
-            vec result = results[row][v];
-            if (merges)
-                result = t->merge(v_load_upto(y + v * LANES, count, 0), result);
-            v_store_upto(y + v * LANES, result, count);
+            const size_t n = v + 1 < n_vectors ? LANES : last_count;
+            if (takes_in)
+                results[row][v] = t->merge(v_load_upto(y + v * LANES, n, 0), results[row][v]);
+            else
+                v_store_upto(y + v * LANES, results[row][v], n);
         }
     }
 }
@@ -115,18 +119,22 @@ INLINE void unit_tile(const term *t, size_t n_rows, size_t n_vectors, const stri
         __builtin_unreachable();
     for (; t->double_step && x + 1 < x_end; x += 2)
         step_tile(t, n_rows, n_vectors, 2, s, x, &values, &weights, results);
-    for (; !t->turned && x < x_end; x++)
+    for (; !t->turned && x < x_end; x++) {
+        fetch_on(s->fetch);
         step_tile(t, n_rows, n_vectors, 1, s, x, &values, &weights, results);
+    }
     for (size_t i = 0; t->turned && i < s->n_features; i++, x += s->feature_stride) {
         values = s->values + i * s->next_offset;
         step_tile(t, n_rows, n_vectors, 1, s, x, &values, &weights, results);
     }
 
-    const size_t last_count = s->n_units - (n_vectors - 1) * LANES;
-    if (__builtin_expect(!s->merges && last_count == LANES, 1))
-        store_tile(t, n_rows, n_vectors, s, results, LANES, false);
+    const size_t last_count = t->needs_padded_y ? LANES : s->n_units - (n_vectors - 1) * LANES;
+    if (__builtin_expect(s->merges, 0))
+        exchange(t, n_rows, n_vectors, last_count, s, results, true);
+    if (__builtin_expect(last_count >= LANES, 1))
+        exchange(t, n_rows, n_vectors, LANES, s, results, false);
     else
-        store_tile(t, n_rows, n_vectors, s, results, last_count, s->merges);
+        exchange(t, n_rows, n_vectors, last_count, s, results, false);
 }
 
 INLINE real fold_lanes(const term *t, vec results)
@@ -158,6 +166,7 @@ INLINE void feature_tile(const term *t, size_t n_rows, const strip *s)
         for (size_t row = 0; row < n_rows; row++) {
             const real *own = s->x + (ptrdiff_t)row * s->x_stride + i;
             const vec x = v_load_upto(own, count, 0);
+            fetch_on(s->fetch);
             if (t->paired)
                 with.next = v_load_upto(own + s->next_offset, count, 0);
             vec result = t->step(results[row], x, &with);
@@ -181,10 +190,13 @@ INLINE void feature_tile(const term *t, size_t n_rows, const strip *s)
 INLINE void run_height(const term *t, size_t height, size_t n_vectors, strip *s, size_t *n_rows)
 {
     for (; *n_rows >= height; *n_rows -= height) {
+        const uintptr_t fetched = s->fetch ? s->fetch->address : 0;
         if (n_vectors)
             unit_tile(t, height, n_vectors, s);
         else
             feature_tile(t, height, s);
+        if (s->fetch && n_vectors)
+            s->fetch->address = fetched + s->fetch->per_tile;
         s->x += (ptrdiff_t)height * s->x_stride;
         s->y += (ptrdiff_t)height * s->y_stride;
     }
@@ -197,13 +209,16 @@ INLINE void run_strip(const term *t, size_t n_vectors, strip s, size_t n_rows)
                           : t->height == 2 && n_vectors == 3    ? 1
                                                                 : t->height;
     run_height(t, height, n_vectors, &s, &n_rows);
+    if (s.fetch)
+        return;
     if (height > 4)
         run_height(t, 2, n_vectors, &s, &n_rows);
     if (height > 1)
         run_height(t, 1, n_vectors, &s, &n_rows);
 }
 
-INLINE void run_tiles(const term *t, const ftf_tile_job *job)
+/* Only tiles of the full height fetch, so with `fetches` the rows must fill those. */
+INLINE void run_tiles(const term *t, const ftf_tile_job *job, bool fetches)
 {
     const ftf_packed *packed = job->packed;
     const real *starts = packed->values;
@@ -232,6 +247,9 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job)
                 .n_features = ftf_min(FTF_FEATURE_BLOCK, job->n_features - block),
                 .n_units = job->y_is_padded ? width : n_units,
             };
+            fetch plan = fetches ? plan_fetch(job, t->height, s.values, width, block, s.n_features)
+                                 : (fetch){0};
+            s.fetch = fetches ? &plan : NULL;
             UNROLLED
             for (size_t n_vectors = !t->has_lone_units; n_vectors <= TILE_VECTORS; n_vectors++)
                 if (n_vectors == width / LANES)
@@ -246,11 +264,40 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job)
     void KERNEL(tile_##name)(const ftf_tile_job *job)                                              \
     {                                                                                              \
         static const term this_term = {.step = name, __VA_ARGS__};                                 \
-        run_tiles(&this_term, job);                                                                \
+        run_tiles(&this_term, job, false);                                                         \
+    }
+
+/* The same for a step so light that memory can set its pace. The tiles that fetch ahead are code of
+ * their own, since merely being able to slows the others by a twentieth. */
+#define FETCHING_TILE_KERNEL(name, ...)                                                            \
+    static const term name##_term = {.step = name, __VA_ARGS__};                                   \
+    static __attribute__((noinline)) void name##_plainly(const ftf_tile_job *job)                  \
+    {                                                                                              \
+        run_tiles(&name##_term, job, false);                                                       \
+    }                                                                                              \
+    static __attribute__((noinline)) void name##_fetching(const ftf_tile_job *job)                 \
+    {                                                                                              \
+        const size_t n_tall = job->n_rows - job->n_rows % name##_term.height;                      \
+        const ftf_view x = ftf_view_from(job->x, n_tall, 0), y = ftf_view_from(job->y, n_tall, 0); \
+        ftf_tile_job part = *job;                                                                  \
+        part.n_rows = n_tall;                                                                      \
+        run_tiles(&name##_term, &part, true);                                                      \
+        part.x = &x;                                                                               \
+        part.y = &y;                                                                               \
+        part.n_rows = job->n_rows - n_tall;                                                        \
+        if (part.n_rows)                                                                           \
+            name##_plainly(&part);                                                                 \
+    }                                                                                              \
+    void KERNEL(tile_##name)(const ftf_tile_job *job)                                              \
+    {                                                                                              \
+        (is_worth_fetching(job, name##_term.height) ? name##_fetching : name##_plainly)(job);      \
     }
 
 /* The usual term: a sum, over one plane. */
 #define SUM .n_planes = 1, .merge = add
+
+/* The terms that only metrics use. */
+#define METRIC_SUM SUM, .needs_padded_y = true
 
 /* The terms that only layers use. */
 #define SUM_OVER(planes) .n_planes = planes, .merge = add, .has_lone_units = true

@@ -13,6 +13,7 @@ typedef struct {
     const ftf_model_call *call;
     const ftf_workspace *workspace;
     size_t block_rows, row_threads, unit_threads;
+    bool streams;
     atomic_size_t failed_row;
 } forward_job;
 
@@ -79,6 +80,12 @@ static ftf_status run_blocks(void *context, size_t first, size_t count, int thre
         ftf_pass pass = {scratch, (uint32_t)n_rows, (uint16_t)job->unit_threads,
                          .omits_last_output =
                              job->model->answers[job->call->request].omits_last_output};
+        ftf_stream upcoming;
+        if (job->streams) {
+            upcoming = ftf_upcoming_rows(&job->call->x, job->model->root->n_inputs, first,
+                                         job->block_rows, end);
+            pass.upcoming = &upcoming;
+        }
         size_t n_fine = run_block(job->model, job->call, first, pass);
         if (n_fine < n_rows) {
             size_t known = job->failed_row;
@@ -115,9 +122,14 @@ static ftf_status run_job(forward_job *job, ftf_model_call *call)
 {
     size_t rows_per_task = job->block_rows;
     if (call->n_rows > job->block_rows) {
-        double block_time = ftf_stage_nanoseconds(job->model->root, job->block_rows);
-        rows_per_task *= ftf_min(1 + NANOSECONDS_PER_TASK / block_time,
-                                 ftf_divide_up(call->n_rows, job->block_rows * job->row_threads));
+        const ftf_stage *root = job->model->root;
+        const double block_time = ftf_stage_nanoseconds(root, job->block_rows);
+        const size_t n_blocks = ftf_divide_up(call->n_rows, job->block_rows);
+        job->streams = ftf_rows_stream(&call->x, call->n_rows, root->n_inputs);
+        rows_per_task *= job->streams
+                             ? ftf_streamed_blocks_per_task(n_blocks, block_time, job->row_threads)
+                             : ftf_min(1 + NANOSECONDS_PER_TASK / block_time,
+                                       ftf_divide_up(n_blocks, job->row_threads));
     }
     ftf_status status = ftf_parallel_for(&(ftf_job){
         .run = run_blocks,

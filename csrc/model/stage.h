@@ -20,6 +20,7 @@ typedef struct {
     uint16_t n_threads; /* above 1 when there are too few rows to share, so layers share units */
     bool omits_last_output; /* stop at the last layer's activation: a classifier's scores */
     bool wants_only_dx;     /* so a layer may leave its totals in any state */
+    ftf_stream *upcoming;   /* the model's input for the next block; may be NULL */
 } ftf_pass;
 
 /* Where a stage is differentiated: its input, and what `record` kept of it. */

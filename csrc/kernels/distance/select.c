@@ -11,24 +11,34 @@ INLINE real root_at(const ftf_finish_job *job, real sum, size_t row, size_t colu
 
 #define GROUP (4 * LANES)
 
-/* A value that `count` of the row's are at most: that rank among the least of each lane of a group.
+#define MOST_SAMPLED 64
+
+/* Whole vectors; 0 if the row is too short for a guess, or the count too high. */
+INLINE size_t sample_size(size_t n, size_t count)
+{
+    const size_t size = ftf_round_up(2 * count, LANES);
+    return size <= MOST_SAMPLED && 2 * size <= n ? size : 0;
+}
+
+/* A value that `count` of the row's are at most: that rank among the least of every so many.
  * It spares a list that is still empty most of its early guests. */
 static real guess_bound(const real *values, size_t n, size_t count)
 {
-    if (2 * count > GROUP || n < 2 * GROUP)
+    const size_t size = sample_size(n, count);
+    if (size == 0)
         return INFINITY;
-    _Alignas(vec) real least[GROUP];
-    for (size_t i = 0; i < GROUP; i += LANES) {
+    _Alignas(vec) real least[MOST_SAMPLED];
+    for (size_t i = 0; i < size; i += LANES) {
         vec so_far = v_splat(INFINITY);
-        for (size_t column = i; column + LANES <= n; column += GROUP)
+        for (size_t column = i; column + LANES <= n; column += size)
             so_far =
                 v_select(v_less(v_load(values + column), so_far), v_load(values + column), so_far);
         v_store(least + i, so_far);
     }
     vec bound = v_splat(INFINITY);
-    for (size_t i = 0; i < GROUP; i += LANES) {
+    for (size_t i = 0; i < size; i += LANES) {
         vec own = v_load(least + i), rank = v_splat(0);
-        for (size_t j = 0; j < GROUP; j++)
+        for (size_t j = 0; j < size; j++)
             rank += v_select(v_less_equal(v_splat(least[j]), own), v_splat(1), v_splat(0));
         bound =
             v_select(v_less_equal(v_splat((real)(int)count), rank), v_at_most(own, bound), bound);
@@ -100,24 +110,16 @@ INLINE uint64_t lanes_within(const real *values, size_t count, vec bound)
 
 ftf_finish_kernel KERNEL(finish);
 
+/* ---- Empty lists, which would take in many arrivals, each at a wrong guess of a branch ---- */
+
 #define MOST_TO_SORT 128
 
-/* An empty list takes in many of a few arrivals, and each costs it a wrong guess at a branch. */
-INLINE bool sorts_faster(size_t n, size_t k)
-{
-    return k <= FTF_LONGEST_LIST && n <= MOST_TO_SORT && n * ftf_divide_up(n, LANES) <= 64 * k;
-}
-
-static void fill_by_sorting(const ftf_finish_job *job, const ftf_shortlists *lists,
-                            int64_t own_column)
+static void fill_by_sorting(const ftf_finish_job *job, const ftf_shortlists *lists)
 {
     const size_t n = job->n_columns;
-    KERNEL(finish)(job, &job->sums[0]);
-    for (size_t row = 0; row < job->n_rows; row++, own_column++) {
+    for (size_t row = 0; row < job->n_rows; row++) {
         const shortlist list = shortlist_of(lists, row);
-        real *values = ftf_row(&job->sums[0], row);
-        if (own_column >= 0 && own_column < (int64_t)n)
-            values[own_column] = NAN;
+        const real *values = ftf_row(&job->sums[0], row);
         uint8_t order[MOST_TO_SORT + 1]; /* NaN goes to the last */
         size_t n_known = n;
         for (size_t first = 0; first < n; first += LANES) {
@@ -135,14 +137,70 @@ static void fill_by_sorting(const ftf_finish_job *job, const ftf_shortlists *lis
     }
 }
 
+/* The first column of the least value, or n if all are NaN. */
+INLINE size_t find_least(const real *values, size_t n)
+{
+    vec least = v_splat(INFINITY), columns = __builtin_convertvector(v_lane_numbers(), vec);
+    vec places = columns;
+    for (size_t first = 0; first < n; first += LANES, columns += (real)LANES) {
+        const vec value = v_load(values + first);
+        places = v_select(v_less(value, least), columns, places);
+        least = v_select(v_less(value, least), value, least);
+    }
+    const real overall = -v_largest(-least);
+    if (overall < INFINITY)
+        return (size_t)(int)-v_largest(
+            v_select(v_equal(least, v_splat(overall)), -places, v_splat(-INFINITY)));
+    size_t column = 0;
+    while (column < n && isnan(values[column]))
+        column++;
+    return column;
+}
+
+/* Rows take turns, since each pick of one waits for the last. */
+static void fill_by_picking(const ftf_finish_job *job, const ftf_shortlists *lists)
+{
+    const size_t n = job->n_columns, last = (n - 1) / LANES * LANES;
+    for (size_t row = 0; n % LANES && row < job->n_rows; row++) {
+        real *end = (real *)ftf_row(&job->sums[0], row) + last;
+        v_store(end, v_select(v_lanes_below(n - last), v_load(end), v_splat(NAN)));
+    }
+    for (size_t place = lists->nearest.k; place-- > 0;) {
+        for (size_t row = 0; row < job->n_rows; row++) {
+            real *values = ftf_row(&job->sums[0], row);
+            const size_t column = find_least(values, n);
+            if (column < n) {
+                put(shortlist_of(lists, row).at, place, values[column], (int64_t)column);
+                values[column] = NAN;
+            }
+        }
+    }
+}
+
+/* Returns false, having done nothing, where arrivals are quicker. The costs are rough cycles. */
+static bool fill_lists(const ftf_finish_job *job, const ftf_shortlists *lists, int64_t own_column)
+{
+    const size_t n = job->n_columns, k = lists->nearest.k, n_vectors = ftf_divide_up(n, LANES);
+    const size_t picking = k * (20 + 5 * n_vectors);
+    const size_t sorting = n <= MOST_TO_SORT ? 2 * n * (1 + n_vectors) : SIZE_MAX;
+    const size_t n_halvings = (size_t)(64 - __builtin_clzll(1 + n / k));
+    const size_t arrivals = 100 * (sample_size(n, k + 1) ? 1 + k : k * n_halvings);
+    if (k > FTF_LONGEST_LIST || ftf_min(picking, sorting) + 4 * n_vectors > arrivals)
+        return false;
+    KERNEL(finish)(job, &job->sums[0]);
+    for (size_t row = 0; row < job->n_rows; row++, own_column++)
+        if (own_column >= 0 && own_column < (int64_t)n)
+            ((real *)ftf_row(&job->sums[0], row))[own_column] = NAN;
+    (picking < sorting ? fill_by_picking : fill_by_sorting)(job, lists);
+    return true;
+}
+
 /* Candidates are rare and come at random, so they are first listed without branching. */
 void KERNEL(select)(const ftf_finish_job *job, const ftf_shortlists *lists, int64_t first_index,
                     int64_t own_column)
 {
-    if (first_index == 0 && sorts_faster(job->n_columns, lists->nearest.k)) {
-        fill_by_sorting(job, lists, own_column);
+    if (first_index == 0 && fill_lists(job, lists, own_column))
         return;
-    }
     /* A bound on sums holds only where a sum is either right or obviously out of range. */
     const bool needs_roots =
         job->finish == FTF_ROOT && job->least_trusted < REAL_EPSILON * REAL_EPSILON;

@@ -32,7 +32,7 @@ INLINE vec add_fractions(vec sum, const vec x[2], const operands with[2], bool s
     {                                                                                              \
         return add_fractions(sum, x, with, sums_first);                                            \
     }                                                                                              \
-    TILE_KERNEL(name, SUM, .double_step = BY_DTYPE(NULL, name##_twice), .height = 2,               \
+    TILE_KERNEL(name, METRIC_SUM, .double_step = BY_DTYPE(NULL, name##_twice), .height = 2,        \
                 .weighted = true)
 
 CANBERRA(canberra, false)
@@ -52,4 +52,4 @@ INLINE vec divergence(vec sum, vec x, const operands *with)
         x * v_log_of_parts(v_split_log(x * inverse)) + y * v_log_of_parts(v_split_log(y * inverse));
     return sum + v_select(v_less(t * t, v_splat(1.0 / 16)), near, far);
 }
-TILE_KERNEL(divergence, SUM, .height = 1)
+TILE_KERNEL(divergence, METRIC_SUM, .height = 1)

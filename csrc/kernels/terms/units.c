@@ -20,7 +20,7 @@ INLINE vec scaled_square(vec sum, vec x, const operands *with)
     vec s = scaled_offset(x, with);
     return v_fma(s, s, sum);
 }
-TILE_KERNEL(scaled_square, SUM_OVER(2), .height = 4)
+FETCHING_TILE_KERNEL(scaled_square, SUM_OVER(2), .height = 4)
 
 INLINE vec known_scaled_square(vec sum, vec x, const operands *with)
 {

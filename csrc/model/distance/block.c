@@ -64,6 +64,7 @@ size_t ftf_block_lay_out(ftf_block *block, const ftf_stored *stored, size_t most
     ftf_arena from = {memory, 0};
 
     block->stored = stored;
+    block->upcoming = NULL;
     block->strip_rows = ftf_min(12 * ftf_max(n_tiles, 1), most_queries); /* any tile's height */
     block->plain_queries = take_rows(&from, metric, most_queries, d);
     for (size_t i = 0; i < metric->n_passes; i++)
@@ -240,11 +241,11 @@ const ftf_finish_job *ftf_block_sum_strip(ftf_block *block, size_t first_query, 
         if (pass->n_features == 0)
             continue;
         const ftf_view x = ftf_view_from(&block->by_pass[i].rows, first_query, pass->first_feature);
-        metric->kernels->tiles[pass->term](
-            &(ftf_tile_job){&block->chunk, &x, &finishing->sums[pass->sum], n_queries,
-                            pass->first_feature, pass->n_features, 0, block->chunk.n_units,
-                            begun[pass->sum] ? FTF_FROM_Y : FTF_FROM_NOTHING, pass->weights,
-                            metric->power, .skips_nan = metric->skips_nan, .y_is_padded = true});
+        metric->kernels->tiles[pass->term](&(ftf_tile_job){
+            &block->chunk, &x, &finishing->sums[pass->sum], n_queries, pass->first_feature,
+            pass->n_features, 0, block->chunk.n_units,
+            begun[pass->sum] ? FTF_FROM_Y : FTF_FROM_NOTHING, pass->weights, metric->power,
+            .skips_nan = metric->skips_nan, .y_is_padded = true, .upcoming = block->upcoming});
         begun[pass->sum] = true;
     }
     for (size_t i = 0; i < finishing->n_sums; i++)

@@ -42,6 +42,7 @@ typedef struct {
 
     ftf_view queries, plain_queries;
     size_t n_queries;
+    ftf_stream *upcoming; /* may be NULL */
     ftf_prepared by_pass[FTF_MAX_SUMS];
 
     ftf_view columns; /* the chunk's rows as given */

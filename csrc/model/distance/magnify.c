@@ -35,9 +35,10 @@ static void sum_query(const ftf_metric *metric, ftf_magnifier *m, const ftf_view
         m->has_chunk = true;
     }
     magnify(metric, m->row.data, x->data, metric->n_features * ftf_item_size(metric->dtype));
-    metric->kernels->tiles[metric->passes[0].term](&(ftf_tile_job){
-        &m->chunk, &m->row, &m->sums, 1, .n_features = metric->n_features,
-        .n_units = chunk->n_units, .weights = metric->weights, .power = metric->power});
+    metric->kernels->tiles[metric->passes[0].term](
+        &(ftf_tile_job){&m->chunk, &m->row, &m->sums, 1, .n_features = metric->n_features,
+                        .n_units = chunk->n_units, .weights = metric->weights,
+                        .power = metric->power, .y_is_padded = true});
 }
 
 double ftf_magnified_distance(const ftf_metric *metric, ftf_magnifier *m, const ftf_view *x,

@@ -117,7 +117,8 @@ void ftf_tabulate_terms(const ftf_metric *metric, const ftf_packed *chunk,
         const ftf_view terms = ftf_view_from(&block->terms, first, 0);
         metric->kernels->tiles[self->term](&(ftf_tile_job){
             chunk, &values, &terms, count, self->first_tabled + column * d->n_classes, d->n_classes,
-            0, chunk->n_units, FTF_FROM_NOTHING, self->ones, .power = d->power});
+            0, chunk->n_units, FTF_FROM_NOTHING, self->ones, .power = d->power,
+            .y_is_padded = true});
         metric->kernels->distance->finish(
             &(ftf_finish_job){.finish = d->squares_sum ? FTF_COLUMN_SQUARE : FTF_COLUMN_TERM,
                               .constant = d->factor,

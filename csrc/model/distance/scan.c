@@ -168,7 +168,27 @@ typedef struct {
     const ftf_scan *scan;
     ftf_thread_blocks blocks;
     size_t first_column, part_columns;
+    bool streams_stored, streams_queries; /* one at most */
 } round_job;
+
+/* The rows that a scan reads: the given ones, or packed chunks, with a start for each row. */
+static ftf_view rows_in_memory(const ftf_stored *stored, size_t *n_columns)
+{
+    const ftf_metric *metric = stored->metric;
+    *n_columns = stored->chunks ? metric->width + 1 : metric->n_features;
+    return stored->chunks ? ftf_dense_view(stored->chunks, metric->dtype, *n_columns)
+                          : stored->rows;
+}
+
+static ftf_stream upcoming_chunk(const ftf_stored *stored, size_t first, size_t end,
+                                 size_t n_queries)
+{
+    size_t d;
+    const ftf_view rows = rows_in_memory(stored, &d);
+    ftf_stream next = ftf_upcoming_rows(&rows, d, first, stored->chunk_rows, end);
+    next.ratio = ftf_divide_up(stored->chunk_rows, n_queries);
+    return next;
+}
 
 static void scan_part(const round_job *job, ftf_block *block, size_t first_query, size_t part)
 {
@@ -187,6 +207,8 @@ static void scan_part(const round_job *job, ftf_block *block, size_t first_query
             has_queries = true;
         }
         ftf_block_load_chunk(block, column);
+        if (job->streams_stored)
+            *block->upcoming = upcoming_chunk(scan->stored, column, end, n_queries);
         const size_t n_wanted =
             scan->upper_triangle ? ftf_min(n_queries, last_column - first_query) : n_queries;
         for (size_t row = 0; row < n_wanted; row += block->strip_rows) {
@@ -201,10 +223,37 @@ static ftf_status scan_tasks(void *context, size_t first, size_t count, int thre
 {
     const round_job *job = context;
     const ftf_scan *scan = job->scan;
-    for (size_t task = first; task < first + count; task++)
-        scan_part(job, ftf_block_of(&job->blocks, thread), task / scan->n_parts * scan->block_rows,
-                  task % scan->n_parts);
+    ftf_block *block = ftf_block_of(&job->blocks, thread);
+    const size_t end = ftf_min((first + count) * scan->block_rows, scan->n_queries);
+    ftf_stream upcoming = {0};
+    block->upcoming = &upcoming;
+    for (size_t task = first; task < first + count; task++) {
+        const size_t first_query = task / scan->n_parts * scan->block_rows;
+        if (job->streams_queries)
+            upcoming = ftf_upcoming_rows(&scan->queries, scan->stored->metric->n_features,
+                                         first_query, scan->block_rows, end);
+        scan_part(job, block, first_query, task % scan->n_parts);
+    }
+    block->upcoming = NULL;
     return job->blocks.cancelled ? FTF_CANCELLED : FTF_OK;
+}
+
+/* Returns how many blocks a task should have. */
+static size_t plan_streams(round_job *job, size_t n_blocks)
+{
+    const ftf_scan *scan = job->scan;
+    const ftf_stored *stored = scan->stored;
+    size_t d;
+    const ftf_view rows = rows_in_memory(stored, &d);
+    job->streams_stored = ftf_rows_stream(&rows, stored->n_rows, d);
+    job->streams_queries =
+        !job->streams_stored && scan->n_parts == 1 &&
+        ftf_rows_stream(&scan->queries, scan->n_queries, stored->metric->n_features);
+    if (!job->streams_queries)
+        return 1;
+    const double block_time =
+        ftf_scan_nanoseconds(stored->metric, scan->block_rows, stored->n_rows);
+    return ftf_streamed_blocks_per_task(n_blocks, block_time, scan->n_threads);
 }
 
 static ftf_status run_rounds(round_job *job)
@@ -216,6 +265,8 @@ static ftf_status run_rounds(round_job *job)
     const size_t n_chunks = ftf_divide_up(stored->n_rows, stored->chunk_rows * scan->n_parts);
     job->part_columns =
         stored->chunk_rows * ftf_min(n_chunks, 1 + NANOSECONDS_PER_TASK / chunk_time);
+    const size_t n_blocks = ftf_divide_up(scan->n_queries, scan->block_rows);
+    const size_t blocks_per_task = plan_streams(job, n_blocks);
     for (; job->first_column < stored->n_rows;
          job->first_column += scan->n_parts * job->part_columns) {
         if (job->first_column > 0 && ftf_is_cancelled(scan->cancel))
@@ -223,8 +274,8 @@ static ftf_status run_rounds(round_job *job)
         FTF_TRY(ftf_parallel_for(&(ftf_job){
             .run = scan_tasks,
             .context = job,
-            .n_items = ftf_divide_up(scan->n_queries, scan->block_rows) * scan->n_parts,
-            .items_per_task = 1,
+            .n_items = n_blocks * scan->n_parts,
+            .items_per_task = blocks_per_task,
             .n_threads = (int)scan->n_threads,
             .cancel = scan->cancel,
         }));

@@ -51,11 +51,12 @@ ftf_status ftf_prepare_radial(ftf_layer *layer)
 
 /* Returns a bit for each row that it could not do, or any if they are `as_one`. */
 static uint32_t map_strip(const ftf_layer *layer, const ftf_packed *chunk, size_t unit,
-                          const ftf_view *x, const ftf_view *y, size_t n_rows, bool as_one)
+                          const ftf_view *x, const ftf_view *y, ftf_pass pass, bool as_one)
 {
-    const size_t m = chunk->n_units;
+    const size_t m = chunk->n_units, n_rows = pass.n_rows;
     layer->kernels->tiles[FTF_TERM_square](
-        &(ftf_tile_job){chunk, x, y, n_rows, .n_features = layer->stage.n_inputs, .n_units = m});
+        &(ftf_tile_job){chunk, x, y, n_rows, .n_features = layer->stage.n_inputs, .n_units = m,
+                        .upcoming = pass.upcoming});
     const uint32_t failed = layer->kernels->radial(
         layer->radial_form, y, (char *)layer->radial_factors + unit * ftf_item_size(y->dtype),
         as_one ? 1 : n_rows, as_one ? n_rows * m : m);
@@ -68,15 +69,15 @@ static void run_strips(const ftf_layer *layer, const ftf_view *input, const ftf_
                        ftf_pass pass, size_t first_unit, size_t n_units)
 {
     const ftf_stored *stored = &layer->sums[0].stored;
-    ftf_pass one_row = pass;
+    ftf_pass one_row = pass, one_strip = pass;
     one_row.n_rows = 1;
     for (size_t column = 0; column < n_units; column += stored->chunk_rows) {
         const size_t unit = first_unit + column;
         const ftf_packed chunk = ftf_stored_chunk(stored, unit);
         for (size_t row = 0; row < pass.n_rows; row += STRIP_ROWS) {
             const ftf_view x = ftf_view_from(input, row, 0), strip = ftf_view_from(y, row, column);
-            uint32_t failed = map_strip(layer, &chunk, unit, &x, &strip,
-                                        ftf_min(STRIP_ROWS, pass.n_rows - row), false);
+            one_strip.n_rows = (uint32_t)ftf_min(STRIP_ROWS, pass.n_rows - row);
+            uint32_t failed = map_strip(layer, &chunk, unit, &x, &strip, one_strip, false);
             for (; failed; failed &= failed - 1) {
                 const size_t i = (size_t)__builtin_ctz(failed);
                 const ftf_view own_x = ftf_view_from(&x, i, 0), own_y = ftf_view_from(&strip, i, 0);
@@ -100,7 +101,7 @@ void ftf_run_radial(const ftf_layer *layer, const ftf_view *input, const ftf_vie
          row += step) {
         const ftf_view x = ftf_view_from(input, row, 0), strip = ftf_view_from(y, row, 0);
         pass.n_rows = (uint32_t)ftf_min(step, n_rows - row);
-        if (map_strip(layer, &chunk, 0, &x, &strip, pass.n_rows, true))
+        if (map_strip(layer, &chunk, 0, &x, &strip, pass, true))
             run_strips(layer, &x, &strip, pass, 0, n_units);
     }
 }
