@@ -90,6 +90,7 @@ size_t ftf_block_lay_out(ftf_block *block, const ftf_stored *stored, size_t most
         finishing->sums[i] = take_rows(&from, metric, block->strip_rows, n_columns);
     if (finishing->n_sums == 1)
         finishing->sums[1] = finishing->sums[0];
+    block->own_sums = finishing->sums[0];
     finishing->redo = metric->careful ? redo : NULL;
     finishing->context = block;
     return from.used;
@@ -227,6 +228,18 @@ static double redo(void *context, size_t row, size_t column)
     ftf_copy(metric->isa, &x, &pair, 1, d);
     ftf_copy(metric->isa, &y, &second, 1, d);
     return metric->careful(metric, block->pair, block->pair + d);
+}
+
+/* Stores that miss the cache then come between the tile's steps, if there are enough of those. */
+void ftf_block_aim(ftf_block *block, ftf_view place)
+{
+    const ftf_metric *metric = block->stored->metric;
+    const size_t n_columns = block->chunk.n_units;
+    if (block->finishing.n_sums > 1 || metric->passes[0].n_features < 12 || metric->tables)
+        return;
+    const bool fits =
+        (n_columns & (metric->kernels->lanes - 1)) == 0 && ftf_has_plain_rows(&place, n_columns);
+    block->finishing.sums[0] = block->finishing.sums[1] = fits ? place : block->own_sums;
 }
 
 const ftf_finish_job *ftf_block_sum_strip(ftf_block *block, size_t first_query, size_t n_queries)

@@ -51,6 +51,7 @@ typedef struct {
     void *chunk_memory;
 
     ftf_finish_job finishing;
+    ftf_view own_sums;
     size_t first_strip_row, n_ever_redone;
     size_t n_redone; /* in this chunk; SIZE_MAX once it has been checked for tiny values */
     ftf_view plain, spare;
@@ -78,6 +79,9 @@ void ftf_block_load_queries(ftf_block *block, const ftf_view *queries, size_t n_
 void ftf_block_pack_chunk(ftf_block *block, size_t first, void *memory);
 
 void ftf_block_load_chunk(ftf_block *block, size_t first);
+
+/* Names the place of the next strip's results. Its sums are then put there too, where that pays. */
+void ftf_block_aim(ftf_block *block, ftf_view place);
 
 /* The sums of up to strip_rows of the block's queries against the chunk. */
 const ftf_finish_job *ftf_block_sum_strip(ftf_block *block, size_t first_query, size_t n_queries);

@@ -43,6 +43,7 @@ static ftf_status fill(ftf_scan scan, const ftf_view *columns, size_t n_columns,
     const ftf_stored stored = ftf_stored_in_place(to.metric, columns, n_columns, scan.n_queries);
     scan.stored = &stored;
     scan.context = &to;
+    scan.matrix = scan.upper_triangle ? NULL : &to.distances;
     scan.consume = scan.upper_triangle ? write_triangle : write_rectangle;
     ftf_scan_plan(&scan);
     return ftf_scan_run(&scan);

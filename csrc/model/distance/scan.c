@@ -212,6 +212,8 @@ static void scan_part(const round_job *job, ftf_block *block, size_t first_query
         const size_t n_wanted =
             scan->upper_triangle ? ftf_min(n_queries, last_column - first_query) : n_queries;
         for (size_t row = 0; row < n_wanted; row += block->strip_rows) {
+            if (scan->matrix)
+                ftf_block_aim(block, ftf_view_from(scan->matrix, first_query + row, column));
             const ftf_finish_job *strip =
                 ftf_block_sum_strip(block, row, ftf_min(block->strip_rows, n_wanted - row));
             scan->consume(scan->context, strip, first_query + row, column, part);

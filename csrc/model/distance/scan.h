@@ -45,6 +45,7 @@ typedef struct {
     void (*consume)(void *context, const ftf_finish_job *strip, size_t first_query,
                     size_t first_column, size_t part);
     void *context;
+    const ftf_view *matrix; /* may be NULL; a strip's sums may lie at their own place in it */
 
     /* Set by ftf_scan_plan. With few queries, threads take parts of the stored rows instead. */
     size_t n_threads, n_parts, block_rows;
