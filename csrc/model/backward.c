@@ -18,10 +18,9 @@ static void run_block(void *context, size_t first, size_t slice, char *totals, f
     const ftf_view cotangents = ftf_view_from(&job->call->dy, first, 0);
     const ftf_view wanted = ftf_view_from(&job->call->dx, first, 0);
     const ftf_dtype dtype = ftf_stage_result_dtype(root, rows.dtype);
-    ftf_stream upcoming =
-        ftf_upcoming_rows(&job->call->x, root->n_inputs, first, pass.n_rows, job->call->n_rows);
     if (ftf_rows_stream(&job->call->x, job->call->n_rows, root->n_inputs))
-        pass.upcoming = &upcoming;
+        *ftf_upcoming_of(pass) =
+            ftf_upcoming_rows(&job->call->x, root->n_inputs, first, pass.n_rows, job->call->n_rows);
     const ftf_view x = ftf_plain_input(root, &rows, rows.dtype, &pass);
     const ftf_view dy = ftf_plain_rows(root->isa, &cotangents, root->n_outputs, dtype, &pass);
     const bool direct = wanted.dtype == dtype && ftf_has_plain_rows(&wanted, root->n_inputs);

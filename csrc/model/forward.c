@@ -77,15 +77,12 @@ static ftf_status run_blocks(void *context, size_t first, size_t count, int thre
     char *scratch = job->workspace->scratch + (size_t)thread * job->workspace->bytes_per_thread;
     for (size_t end = first + count; first < end; first += job->block_rows) {
         size_t n_rows = ftf_min(job->block_rows, end - first);
-        ftf_pass pass = {scratch, (uint32_t)n_rows, (uint16_t)job->unit_threads,
+        ftf_pass pass = {scratch, (uint16_t)n_rows, (uint16_t)job->unit_threads,
                          .omits_last_output =
                              job->model->answers[job->call->request].omits_last_output};
-        ftf_stream upcoming;
-        if (job->streams) {
-            upcoming = ftf_upcoming_rows(&job->call->x, job->model->root->n_inputs, first,
-                                         job->block_rows, end);
-            pass.upcoming = &upcoming;
-        }
+        if (job->streams)
+            ftf_begin_notes(&pass)->upcoming = ftf_upcoming_rows(
+                &job->call->x, job->model->root->n_inputs, first, job->block_rows, end);
         size_t n_fine = run_block(job->model, job->call, first, pass);
         if (n_fine < n_rows) {
             size_t known = job->failed_row;
@@ -125,7 +122,8 @@ static ftf_status run_job(forward_job *job, ftf_model_call *call)
         const ftf_stage *root = job->model->root;
         const double block_time = ftf_stage_nanoseconds(root, job->block_rows);
         const size_t n_blocks = ftf_divide_up(call->n_rows, job->block_rows);
-        job->streams = ftf_rows_stream(&call->x, call->n_rows, root->n_inputs);
+        job->streams = job->workspace->bytes_per_thread < FTF_MOST_SCRATCH &&
+                       ftf_rows_stream(&call->x, call->n_rows, root->n_inputs);
         rows_per_task *= job->streams
                              ? ftf_streamed_blocks_per_task(n_blocks, block_time, job->row_threads)
                              : ftf_min(1 + NANOSECONDS_PER_TASK / block_time,

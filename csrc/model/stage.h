@@ -12,16 +12,52 @@
 #define FTF_MAX_DEPTH 64
 #define FTF_MAX_STAGES ((size_t)1 << 20)
 
+/* What the stages share with a pass's driver. It lies at the start of the scratch memory. */
+typedef struct {
+    ftf_stream upcoming; /* the model's input for the next block */
+    bool lacks_memory;   /* set by a stage that could not go backward, which fails the call */
+} ftf_notes;
+
 /* One block of rows on its way through a stage. Passed by value, so that scratch memory which a
  * stage takes is free again when it returns. */
 typedef struct {
     char *scratch;
-    uint32_t n_rows;
-    uint16_t n_threads; /* above 1 when there are too few rows to share, so layers share units */
-    bool omits_last_output; /* stop at the last layer's activation: a classifier's scores */
-    bool wants_only_dx;     /* so a layer may leave its totals in any state */
-    ftf_stream *upcoming;   /* the model's input for the next block; may be NULL */
+    uint16_t n_rows;
+    uint16_t n_threads
+        : 11; /* above 1 when there are too few rows to share, so layers share units */
+    bool omits_last_output : 1; /* stop at the last layer's activation: a classifier's scores */
+    bool wants_only_dx : 1;     /* so a layer may leave its totals in any state */
+    bool has_notes : 1;
+    uint32_t notes_place; /* in units of FTF_ALIGNMENT, and only the low bits */
 } ftf_pass;
+
+_Static_assert(sizeof(ftf_pass) == 16, "beyond two registers, it slows a single row by a quarter");
+_Static_assert(sizeof(ftf_notes) <= FTF_ALIGNMENT, "drivers leave that much room");
+
+/* Of one thread, so that the notes can be found from anywhere in it. */
+#define FTF_MOST_SCRATCH (FTF_ALIGNMENT << 32)
+
+static inline ftf_notes *ftf_begin_notes(ftf_pass *pass)
+{
+    ftf_notes *notes = (ftf_notes *)pass->scratch;
+    *notes = (ftf_notes){0};
+    pass->has_notes = true;
+    pass->notes_place = (uint32_t)((uintptr_t)notes / FTF_ALIGNMENT);
+    pass->scratch += FTF_ALIGNMENT;
+    return notes;
+}
+
+/* A backward pass always has them. */
+static inline ftf_notes *ftf_notes_of(ftf_pass pass)
+{
+    const size_t start = pass.notes_place * FTF_ALIGNMENT;
+    return (ftf_notes *)(pass.scratch - ((uintptr_t)pass.scratch - start) % FTF_MOST_SCRATCH);
+}
+
+static inline ftf_stream *ftf_upcoming_of(ftf_pass pass)
+{
+    return pass.has_notes ? &ftf_notes_of(pass)->upcoming : NULL;
+}
 
 /* Where a stage is differentiated: its input, and what `record` kept of it. */
 typedef struct {

@@ -33,12 +33,15 @@ static ftf_status run_slices(void *context, size_t first, size_t count, int thre
         const size_t start = slice * job->slice_rows;
         const size_t end = ftf_min(
             start + ftf_min(job->first_offset + job->round_rows, job->slice_rows), sweep->n_rows);
-        for (size_t row = start + job->first_offset; row < end; row += job->block_rows)
-            sweep->run_block(sweep->context, row, slice, totals,
-                             (ftf_pass){sweep->memory + (size_t)thread * job->scratch_bytes,
-                                        (uint32_t)ftf_min(job->block_rows, end - row),
-                                        (uint16_t)job->unit_threads,
-                                        .wants_only_dx = !sweep->gradients});
+        for (size_t row = start + job->first_offset; row < end; row += job->block_rows) {
+            ftf_pass pass = {sweep->memory + (size_t)thread * job->scratch_bytes,
+                             (uint16_t)ftf_min(job->block_rows, end - row),
+                             (uint16_t)job->unit_threads, .wants_only_dx = !sweep->gradients};
+            const ftf_notes *notes = ftf_begin_notes(&pass);
+            sweep->run_block(sweep->context, row, slice, totals, pass);
+            if (notes->lacks_memory)
+                return FTF_OUT_OF_MEMORY;
+        }
     }
     return FTF_OK;
 }
@@ -110,7 +113,9 @@ ftf_status ftf_sweep_run(ftf_sweep *sweep, ftf_error *error)
                      slice_rows,
                      .round_rows = block_rows * (size_t)(1 + NANOSECONDS_PER_TASK / block_time),
                      .unit_threads = n_slices == 1 ? most_threads : 1,
-                     .scratch_bytes = block_rows * scratch_per_row};
+                     .scratch_bytes = FTF_ALIGNMENT + block_rows * scratch_per_row};
+    if (job.scratch_bytes >= FTF_MOST_SCRATCH)
+        return FTF_OUT_OF_MEMORY;
     const size_t size = n_threads * job.scratch_bytes + n_slices * root->totals_bytes;
     if (size > sweep->memory_size) {
         free(sweep->memory);

@@ -211,6 +211,27 @@ static ftf_status build_on(const workload *work, const ftf_model *model, results
     return status;
 }
 
+/* The square of the first feature overflows float32, which then goes backward in float64. */
+static ftf_status overflow_partway(const workload *work, UNUSED const ftf_model *none,
+                                   results *found)
+{
+    const float t[] = {0, 0}, direction[] = {1, 1}, q = 2, x[] = {0x1p70f, 0x1p-60f}, dy = 1;
+    const ftf_array arrays[] = {{"t", t, FTF_FLOAT32, 2, {1, 2}},
+                                {"direction", direction, FTF_FLOAT32, 2, {1, 2}},
+                                {.name = "q", &q, FTF_FLOAT32}};
+    ftf_model *layer;
+    FTF_TRY(ftf_model_create(work->subject, arrays, COUNT(arrays), NULL, 0, &layer));
+    float dx[2];
+    const ftf_backward_call call = {1, ftf_dense_view(x, FTF_FLOAT32, 2),
+                                    ftf_dense_view(&dy, FTF_FLOAT32, 1),
+                                    .dx = ftf_dense_view(dx, FTF_FLOAT32, 2)};
+    const ftf_status status = ftf_model_backward(layer, &call, &(ftf_error){0});
+    ftf_model_free(layer);
+    FTF_TRY(status);
+    CHECK(fabs(dx[0] / 0x1p-49 - 1) < 1e-6 && fabs(dx[1] / 0x1p81 - 1) < 1e-6);
+    return keep(found, dx, FTF_FLOAT32, 2);
+}
+
 static ftf_status descend(ftf_objective *objective, results *found)
 {
     const ftf_stage *root = objective->map.root;
@@ -277,6 +298,7 @@ void for_each_workload(char **paths, void (*visit)(const workload *work))
         visit(&(workload){"pairs", compare_mixed_rows, "a mixed table", dtype, false});
         visit(&(workload){"neighbours", search_a_tree, "two columns", dtype, false});
     }
+    visit(&(workload){"gradient", overflow_partway, "tensor_product", FTF_FLOAT32, false});
     for (; *paths; paths++)
         visit_model(*paths, visit);
 }

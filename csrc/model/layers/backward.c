@@ -253,11 +253,11 @@ void ftf_layer_record(const ftf_stage *stage, const ftf_view *x, const ftf_view 
         ftf_output_find_slopes(&layer->output, sums, pass.n_rows, stage->n_outputs);
 }
 
-/* Returns false, with the totals untouched, if it may give up and a kernel did. */
+/* Returns false, with the totals untouched, if a float32 kernel gave up. */
 static bool try_backward(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
-                         const ftf_view *dx, char *totals, ftf_pass pass, bool may_give_up)
+                         const ftf_view *dx, char *totals, ftf_pass pass)
 {
-    bool gave_up = false, *const gives_up = may_give_up ? &gave_up : NULL;
+    bool gave_up = false, *const gives_up = stage->dtype == FTF_FLOAT32 ? &gave_up : NULL;
     const ftf_layer *layer = (const ftf_layer *)stage;
     const size_t m = stage->n_outputs, n_rows = pass.n_rows, width = ftf_sum_width(layer);
     const bool combines = layer->combination != FTF_ITSELF;
@@ -307,7 +307,7 @@ static bool try_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vi
 void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
                         const ftf_view *dx, char *totals, ftf_pass pass)
 {
-    if (try_backward(stage, x, dy, dx, totals, pass, stage->dtype == FTF_FLOAT32))
+    if (try_backward(stage, x, dy, dx, totals, pass))
         return;
     /* Row by row, so that the others keep their float32 bits. */
     const size_t n_rows = pass.n_rows;
@@ -316,11 +316,9 @@ void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vie
         const ftf_view own_x = ftf_view_from(x, row, 0), own_dy = ftf_view_from(dy, row, 0);
         const ftf_view place = dx ? ftf_view_from(dx, row, 0) : own_x, *own_dx = dx ? &place : NULL;
         ftf_layer_record(stage, &own_x, NULL, pass);
-        if (try_backward(stage, &own_x, &own_dy, own_dx, totals, pass, true) ||
-            ftf_widen_backward((const ftf_layer *)stage, &own_x, &own_dy, own_dx, totals, pass))
-            continue;
-        ftf_layer_record(stage, &own_x, NULL, pass);
-        try_backward(stage, &own_x, &own_dy, own_dx, totals, pass, false);
+        if (!try_backward(stage, &own_x, &own_dy, own_dx, totals, pass) &&
+            !ftf_widen_backward((const ftf_layer *)stage, &own_x, &own_dy, own_dx, totals, pass))
+            ftf_notes_of(pass)->lacks_memory = true;
     }
 }
 

@@ -68,7 +68,7 @@ void ftf_run_distances(const ftf_layer *layer, const ftf_stored *stored, const f
     block.cancelled = &cancelled;
     block.n_ever_redone = 0;
     ftf_block_lay_out(&block, stored, pass.n_rows, pass.scratch);
-    block.upcoming = pass.upcoming;
+    block.upcoming = ftf_upcoming_of(pass);
     ftf_block_load_queries(&block, x, pass.n_rows);
     for (size_t column = 0; column < n_units; column += stored->chunk_rows) {
         ftf_block_load_chunk(&block, first_unit + column);
@@ -108,7 +108,7 @@ void ftf_run_sum(const ftf_layer *layer, const ftf_layer_sum *sum, const ftf_vie
                                   layer->power,
                                   layer->stage.marginalizes,
                                   .next_offset = layer->next_offset,
-                                  .upcoming = pass.upcoming};
+                                  .upcoming = ftf_upcoming_of(pass)};
         ftf_share_tile(
             layer->kernels->tiles[skips ? FTF_TERM_known_scaled_square : sum->term], &job,
             ftf_unit_threads(layer, pass, (double)n_units / (double)layer->stage.n_outputs));

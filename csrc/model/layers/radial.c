@@ -56,7 +56,7 @@ static uint32_t map_strip(const ftf_layer *layer, const ftf_packed *chunk, size_
     const size_t m = chunk->n_units, n_rows = pass.n_rows;
     layer->kernels->tiles[FTF_TERM_square](
         &(ftf_tile_job){chunk, x, y, n_rows, .n_features = layer->stage.n_inputs, .n_units = m,
-                        .upcoming = pass.upcoming});
+                        .upcoming = ftf_upcoming_of(pass)});
     const uint32_t failed = layer->kernels->radial(
         layer->radial_form, y, (char *)layer->radial_factors + unit * ftf_item_size(y->dtype),
         as_one ? 1 : n_rows, as_one ? n_rows * m : m);
@@ -76,7 +76,7 @@ static void run_strips(const ftf_layer *layer, const ftf_view *input, const ftf_
         const ftf_packed chunk = ftf_stored_chunk(stored, unit);
         for (size_t row = 0; row < pass.n_rows; row += STRIP_ROWS) {
             const ftf_view x = ftf_view_from(input, row, 0), strip = ftf_view_from(y, row, column);
-            one_strip.n_rows = (uint32_t)ftf_min(STRIP_ROWS, pass.n_rows - row);
+            one_strip.n_rows = (uint16_t)ftf_min(STRIP_ROWS, pass.n_rows - row);
             uint32_t failed = map_strip(layer, &chunk, unit, &x, &strip, one_strip, false);
             for (; failed; failed &= failed - 1) {
                 const size_t i = (size_t)__builtin_ctz(failed);
@@ -100,7 +100,7 @@ void ftf_run_radial(const ftf_layer *layer, const ftf_view *input, const ftf_vie
     for (size_t row = 0, n_rows = pass.n_rows, step = rows_at_once(layer); row < n_rows;
          row += step) {
         const ftf_view x = ftf_view_from(input, row, 0), strip = ftf_view_from(y, row, 0);
-        pass.n_rows = (uint32_t)ftf_min(step, n_rows - row);
+        pass.n_rows = (uint16_t)ftf_min(step, n_rows - row);
         if (map_strip(layer, &chunk, 0, &x, &strip, pass, true))
             run_strips(layer, &x, &strip, pass, 0, n_units);
     }

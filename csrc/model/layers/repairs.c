@@ -229,6 +229,7 @@ bool ftf_widen_backward(const ftf_layer *layer, const ftf_view *x, const ftf_vie
     memset(wide_totals, 0, stage->totals_bytes);
     const ftf_view plain = ftf_plain_input(&layer->stage, x, FTF_FLOAT32, &pass);
     pass.scratch = wide_totals + stage->totals_bytes;
+    pass.has_notes = false;
     const ftf_view wide_dy = ftf_take_scratch(&pass, m, FTF_FLOAT64);
     const ftf_view wide_dx = ftf_take_scratch(&pass, d, FTF_FLOAT64);
     ftf_copy(stage->isa, dy, &wide_dy, pass.n_rows, m);
