@@ -18,6 +18,7 @@ from bench.runtimes import jax, torch, with_jax, with_onnxruntime, with_openvino
 
 TUNED = [((16, 64, 64, 1), 48_000), ((64, 256, 256, 1), 9_600), ((784, 1024, 1024, 1), 960)]
 UNTUNED = [((7, 33, 19, 3), 100_003), ((300, 50, 10), 5_000), ((20, 5_000, 2), 2_000)]
+FROM_MEMORY = [((100, 32, 1), 200_000), ((784, 10), 20_000)]
 SMALL_BATCHES = [((16, 64, 64, 1), 1), ((100, 130, 130, 5), 37), ((784, 1024, 1024, 1), 1)]
 
 
@@ -28,7 +29,7 @@ def named(shapes, suffix=""):
     }
 
 
-BESIDE_PEERS = named(TUNED + UNTUNED + SMALL_BATCHES)
+BESIDE_PEERS = named(TUNED + UNTUNED + FROM_MEMORY + SMALL_BATCHES)
 BESIDE_PEAK = named(TUNED, ", beside the FMA peak")
 IN_FLOAT64 = named(TUNED, ", float64 beside float32")
 
