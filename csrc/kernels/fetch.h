@@ -3,7 +3,6 @@
 
 #include "kernels/packing.h"
 
-#define MOST_CACHED_WEIGHTS ((size_t)1 << 20)
 #define CACHE_LINE ((size_t)64)
 
 /* Each step asks for one address, which need not exist. */
@@ -28,7 +27,7 @@ INLINE bool has_upcoming_rows(const ftf_tile_job *job)
 INLINE bool is_worth_fetching(const ftf_tile_job *job, size_t height)
 {
     return job->n_rows >= 2 * height &&
-           (has_upcoming_rows(job) || job->packed->size > MOST_CACHED_WEIGHTS);
+           (has_upcoming_rows(job) || job->packed->size > FTF_MOST_CACHED_WEIGHTS);
 }
 
 /* Spreads `size` bytes for each step of one part evenly over the steps of all the parts. */
@@ -48,7 +47,7 @@ static __attribute__((noinline, unused)) fetch plan_fetch(const ftf_tile_job *jo
     const ftf_packed *packed = job->packed;
     const size_t n_tiles = job->n_rows / height, line = width * packed->n_planes;
     const bool is_lone = width == 1;
-    if (!is_lone && packed->size > MOST_CACHED_WEIGHTS)
+    if (!is_lone && packed->size > FTF_MOST_CACHED_WEIGHTS)
         return fetch_run((uintptr_t)(values + n_features * line), line * sizeof(real), n_tiles,
                          n_features);
 

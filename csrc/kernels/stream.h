@@ -5,6 +5,8 @@
 
 #include "kernels/view.h"
 
+#define FTF_MOST_CACHED_WEIGHTS ((size_t)1 << 20) /* bytes, which stay in L2 */
+
 /* One run of memory, or in Fortran order the same run of each column. */
 typedef struct {
     uintptr_t next, end;

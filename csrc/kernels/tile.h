@@ -49,8 +49,7 @@ typedef struct {
     fetch *fetch; /* NULL, which the compiler can see, but in the tiles that fetch ahead */
 } strip;
 
-/* The results take in what y holds, or else go there. A row's last vector has `last_count` lanes.
- */
+/* The results take in what y holds, or else go there. Each row ends in `last_count` lanes. */
 INLINE void exchange(const term *t, size_t n_rows, size_t n_vectors, size_t last_count,
                      const strip *s, vec results[][TILE_VECTORS], bool takes_in)
 {

@@ -10,7 +10,7 @@
 static size_t choose_block_rows(const ftf_stage *root)
 {
     const size_t mebibyte = (size_t)1 << 20;
-    size_t rows = (root->weight_bytes > mebibyte ? 16 : 8) * FTF_TILE_ROWS;
+    size_t rows = (root->weight_bytes > FTF_MOST_CACHED_WEIGHTS ? 16 : 8) * FTF_TILE_ROWS;
     while (rows > FTF_TILE_ROWS && rows * root->scratch_per_row > 8 * mebibyte)
         rows /= 2;
     while (rows < 64 * FTF_TILE_ROWS && (double)rows * root->nanoseconds_per_row < 600 &&

@@ -4,6 +4,7 @@
 #include "model/arrays.h"
 #include "runtime/dispatch.h"
 #include "runtime/memory.h"
+#include "runtime/threads.h"
 
 #include <stdatomic.h>
 
@@ -12,7 +13,7 @@
 #define FTF_MAX_DEPTH 64
 #define FTF_MAX_STAGES ((size_t)1 << 20)
 
-/* What the stages share with a pass's driver. It lies at the start of the scratch memory. */
+/* What the stages share with a pass's driver. It begins the scratch memory, which is aligned. */
 typedef struct {
     ftf_stream upcoming; /* the model's input for the next block */
     bool lacks_memory;   /* set by a stage that could not go backward, which fails the call */
@@ -23,15 +24,15 @@ typedef struct {
 typedef struct {
     char *scratch;
     uint16_t n_rows;
-    uint16_t n_threads
-        : 11; /* above 1 when there are too few rows to share, so layers share units */
+    uint16_t n_threads : 11;    /* above 1 with too few rows to share, so layers share units */
     bool omits_last_output : 1; /* stop at the last layer's activation: a classifier's scores */
     bool wants_only_dx : 1;     /* so a layer may leave its totals in any state */
-    bool has_notes : 1;
-    uint32_t notes_place; /* in units of FTF_ALIGNMENT, and only the low bits */
+    bool has_notes : 1;         /* clear it on pointing `scratch` at other memory */
+    uint32_t notes_place;       /* in units of FTF_ALIGNMENT, and only the low bits */
 } ftf_pass;
 
 _Static_assert(sizeof(ftf_pass) == 16, "beyond two registers, it slows a single row by a quarter");
+_Static_assert(FTF_MAX_THREADS < 1 << 11, "n_threads has so many bits");
 _Static_assert(sizeof(ftf_notes) <= FTF_ALIGNMENT, "drivers leave that much room");
 
 /* Of one thread, so that the notes can be found from anywhere in it. */

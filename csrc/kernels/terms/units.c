@@ -112,7 +112,7 @@ INLINE vec pair_product(vec sum, vec x, const operands *with)
 {
     return v_fma((x - with->planes[0]) * with->planes[2], with->next - with->planes[1], sum);
 }
-TILE_KERNEL(pair_product, SUM_OVER(3), .height = 3, .paired = true)
+TILE_KERNEL(pair_product, SUM_OVER(3), .height = BY_REGISTERS(4, 3), .paired = true)
 
 INLINE shares pair_product_shares(site *at, const operands *with)
 {

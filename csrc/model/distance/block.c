@@ -230,7 +230,8 @@ static double redo(void *context, size_t row, size_t column)
     return metric->careful(metric, block->pair, block->pair + d);
 }
 
-/* Stores that miss the cache then come between the tile's steps, if there are enough of those. */
+/* Stores that miss the cache then come between the tile's steps, if there are enough of those. The
+ * tile and the finish take sums to be padded, so the place must be whole vectors wide. */
 void ftf_block_aim(ftf_block *block, ftf_view place)
 {
     const ftf_metric *metric = block->stored->metric;
@@ -262,8 +263,10 @@ const ftf_finish_job *ftf_block_sum_strip(ftf_block *block, size_t first_query, 
         begun[pass->sum] = true;
     }
     for (size_t i = 0; i < finishing->n_sums; i++)
-        if (!begun[i])
-            memset(finishing->sums[i].data, 0, n_queries * (size_t)finishing->sums[i].row_stride);
+        for (size_t row = 0; !begun[i] && row < n_queries; row++)
+            memset(ftf_row(&finishing->sums[i], row), 0,
+                   ftf_round_up(block->chunk.n_units, metric->kernels->lanes) *
+                       ftf_item_size(metric->dtype));
     if (metric->tables) {
         const size_t n_tabled = ftf_count_tabled(metric);
         metric->kernels->distance->add_rows(&block->table.terms,

@@ -231,7 +231,7 @@ static ftf_status scan_tasks(void *context, size_t first, size_t count, int thre
     block->upcoming = &upcoming;
     for (size_t task = first; task < first + count; task++) {
         const size_t first_query = task / scan->n_parts * scan->block_rows;
-        if (job->streams_queries)
+        if (job->streams_queries) /* there is one part then, so each task is a block */
             upcoming = ftf_upcoming_rows(&scan->queries, scan->stored->metric->n_features,
                                          first_query, scan->block_rows, end);
         scan_part(job, block, first_query, task % scan->n_parts);

@@ -179,7 +179,7 @@ void ftf_repair_far_logits(const ftf_layer *layer, const ftf_view *x, const ftf_
         if (end == first)
             continue;
         ftf_pass run = pass;
-        run.n_rows = (uint32_t)(end - first);
+        run.n_rows = (uint16_t)(end - first);
         const ftf_view rows = ftf_view_from(x, first, 0);
         const ftf_view distances = ftf_take_scratch(&run, m, FTF_FLOAT64);
         ftf_run_distances(layer, &layer->wide_centers, &rows, &distances, run, 0, m);
