@@ -12,7 +12,7 @@ static ftf_status create_workspace(const ftf_model *model, int n_threads, ftf_wo
     FTF_REQUIRE(model);
     FTF_TRY(ftf_check_whole("n_threads", n_threads, 1, FTF_MAX_THREADS, error));
     n_threads = ftf_has_openmp() ? n_threads : 1;
-    const size_t bytes_per_thread = model->block_rows * model->scratch_per_row;
+    const size_t bytes_per_thread = ftf_model_scratch(model, model->block_rows);
     char *memory = ftf_allocate(FTF_ALIGNMENT + (size_t)n_threads * bytes_per_thread);
     if (!(*workspace = (ftf_workspace *)memory))
         return FTF_OUT_OF_MEMORY;
@@ -34,7 +34,7 @@ static ftf_status check_call(const ftf_model *model, const ftf_workspace *worksp
     FTF_REQUIRE(workspace);
     if (n_rows > 0 && !(x && y))
         return FTF_REFUSE(error, "the rows or their results are NULL");
-    if (workspace->bytes_per_thread < model->block_rows * model->scratch_per_row)
+    if (workspace->bytes_per_thread < ftf_model_scratch(model, model->block_rows))
         return FTF_REFUSE(error, "the workspace was made for a smaller model");
     return FTF_OK;
 }

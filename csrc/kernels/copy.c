@@ -53,7 +53,7 @@ INLINE lines crosswise(lines l)
 INLINE void prefetch(const char *values, size_t offset, size_t size)
 {
 #pragma GCC unroll 16
-    for (size_t i = 0; i < size; i += 64)
+    for (size_t i = 0; i < size; i += FTF_CACHE_LINE)
         __builtin_prefetch((void *)((uintptr_t)values + offset + i), 0, 2);
 }
 
@@ -74,7 +74,8 @@ INLINE size_t step_start(size_t place, size_t count)
     return ftf_min(place, count - ftf_min(count, LANES));
 }
 
-#define STRETCH (LANES < 8 ? 64 / sizeof(real) : LANES) /* of the lines, between prefetches */
+#define STRETCH                                                                                    \
+    (LANES < 8 ? FTF_CACHE_LINE / sizeof(real) : LANES) /* of the lines, between prefetches */
 
 INLINE void turn_lines(lines l, bool whole, bool has_sequel)
 {
@@ -89,7 +90,8 @@ INLINE void turn_lines(lines l, bool whole, bool has_sequel)
             /* Reading across the lines hides from the hardware that memory is read in order. */
             if (adjoin)
                 prefetch(from, lead + first * sizeof(vec), STRETCH * sizeof(vec));
-            for (size_t i = 0; has_sequel && first * sizeof(real) % 64 == 0 && i < LANES; i++)
+            for (size_t i = 0;
+                 has_sequel && first * sizeof(real) % FTF_CACHE_LINE == 0 && i < LANES; i++)
                 prefetch(from + (ptrdiff_t)i * l.from_stride, size + first * sizeof(real), 1);
             const size_t end = STRETCH > LANES ? ftf_min(first + STRETCH, l.length) : first + 1;
             for (size_t next = first; next < end; next += LANES) {

@@ -3,8 +3,6 @@
 
 #include "kernels/packing.h"
 
-#define CACHE_LINE ((size_t)64)
-
 /* Each step asks for one address, which need not exist. */
 typedef struct {
     uintptr_t address;
@@ -33,7 +31,7 @@ INLINE bool is_worth_fetching(const ftf_tile_job *job, size_t height)
 /* Spreads `size` bytes for each step of one part evenly over the steps of all the parts. */
 INLINE fetch fetch_run(uintptr_t address, size_t size, size_t n_parts, size_t steps_per_tile)
 {
-    const size_t per_step = ftf_min(CACHE_LINE, ftf_divide_up(size, n_parts));
+    const size_t per_step = ftf_min(FTF_CACHE_LINE, ftf_divide_up(size, n_parts));
     return (fetch){address, per_step, per_step * steps_per_tile};
 }
 

@@ -43,10 +43,3 @@ static inline ftf_stream ftf_upcoming_rows(const ftf_view *rows, size_t n_column
                         is_fortran ? (size_t)rows->column_stride : 0,
                         is_fortran ? (size_t)rows->row_stride : 0};
 }
-
-/* A task's first block is not fetched ahead, so there should be many, but enough tasks to share. */
-static inline size_t ftf_streamed_blocks_per_task(size_t n_blocks, double block_nanoseconds,
-                                                  size_t n_threads)
-{
-    return 1 + ftf_min((size_t)(400e3 / (1 + block_nanoseconds)), n_blocks / (8 * n_threads));
-}

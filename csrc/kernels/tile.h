@@ -26,7 +26,7 @@ typedef struct {
     vec (*double_step)(vec result, const vec x[2], const operands with[2]); /* optional */
     vec (*merge)(vec earlier, vec later); /* joins the results of two blocks of features */
     bool has_lone_units;
-    bool needs_padded_y;  /* which spares it the code for parts of vectors */
+    bool needs_padded_y;  /* of every job, which spares it the code for parts of vectors */
     bool ignores_padding; /* a step on zeros changes nothing */
 } term;
 
@@ -219,6 +219,8 @@ INLINE void run_strip(const term *t, size_t n_vectors, strip s, size_t n_rows)
 /* Only tiles of the full height fetch, so with `fetches` the rows must fill those. */
 INLINE void run_tiles(const term *t, const ftf_tile_job *job, bool fetches)
 {
+    if (t->needs_padded_y && !job->y_is_padded)
+        __builtin_trap();
     const ftf_packed *packed = job->packed;
     const real *starts = packed->values;
     const size_t end = job->first_unit + job->n_units;

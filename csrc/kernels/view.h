@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+#define FTF_CACHE_LINE ((size_t)64)
+
 static inline size_t ftf_item_size(ftf_dtype dtype) { return dtype == FTF_FLOAT32 ? 4 : 8; }
 static inline size_t ftf_min(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t ftf_max(size_t a, size_t b) { return a > b ? a : b; }

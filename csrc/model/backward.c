@@ -7,6 +7,7 @@
 typedef struct {
     const ftf_stage *root;
     const ftf_backward_call *call;
+    bool streams;
 } backward_job;
 
 static void run_block(void *context, size_t first, size_t slice, char *totals, ftf_pass pass)
@@ -18,7 +19,7 @@ static void run_block(void *context, size_t first, size_t slice, char *totals, f
     const ftf_view cotangents = ftf_view_from(&job->call->dy, first, 0);
     const ftf_view wanted = ftf_view_from(&job->call->dx, first, 0);
     const ftf_dtype dtype = ftf_stage_result_dtype(root, rows.dtype);
-    if (ftf_rows_stream(&job->call->x, job->call->n_rows, root->n_inputs))
+    if (job->streams)
         *ftf_upcoming_of(pass) =
             ftf_upcoming_rows(&job->call->x, root->n_inputs, first, pass.n_rows, job->call->n_rows);
     const ftf_view x = ftf_plain_input(root, &rows, rows.dtype, &pass);
@@ -39,7 +40,8 @@ ftf_status ftf_model_backward(const ftf_model *model, const ftf_backward_call *c
         .root = root,
         .n_rows = call->n_rows,
         .run_block = run_block,
-        .context = &(backward_job){root, call},
+        .context =
+            &(backward_job){root, call, ftf_rows_stream(&call->x, call->n_rows, root->n_inputs)},
         .scratch_per_row = 2 * ftf_scratch_size(root->n_inputs, FTF_FLOAT64) +
                            ftf_scratch_size(root->n_outputs, FTF_FLOAT64),
         .gradients = call->gradients,

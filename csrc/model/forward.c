@@ -5,9 +5,6 @@
 
 #include <stdlib.h>
 
-/* Long enough to hide the cost of handing a task out. */
-#define NANOSECONDS_PER_TASK 20e3
-
 typedef struct {
     const ftf_model *model;
     const ftf_model_call *call;
@@ -124,10 +121,7 @@ static ftf_status run_job(forward_job *job, ftf_model_call *call)
         const size_t n_blocks = ftf_divide_up(call->n_rows, job->block_rows);
         job->streams = job->workspace->bytes_per_thread < FTF_MOST_SCRATCH &&
                        ftf_rows_stream(&call->x, call->n_rows, root->n_inputs);
-        rows_per_task *= job->streams
-                             ? ftf_streamed_blocks_per_task(n_blocks, block_time, job->row_threads)
-                             : ftf_min(1 + NANOSECONDS_PER_TASK / block_time,
-                                       ftf_divide_up(n_blocks, job->row_threads));
+        rows_per_task *= ftf_blocks_per_task(n_blocks, block_time, job->row_threads);
     }
     ftf_status status = ftf_parallel_for(&(ftf_job){
         .run = run_blocks,
@@ -149,7 +143,7 @@ ftf_status ftf_model_run(const ftf_model *model, ftf_workspace *workspace, ftf_m
     forward_job job = {model, call, workspace, .failed_row = SIZE_MAX};
     share_work(&job, ftf_threads_within(workspace ? workspace->n_threads : 0,
                                         ftf_stage_nanoseconds(model->root, call->n_rows)));
-    const size_t bytes_per_thread = job.block_rows * model->scratch_per_row;
+    const size_t bytes_per_thread = ftf_model_scratch(model, job.block_rows);
     if (workspace)
         return bytes_per_thread <= workspace->bytes_per_thread ? run_job(&job, call)
                                                                : FTF_INVALID_ARGUMENT;

@@ -33,9 +33,8 @@ static ftf_status complete(ftf_model *model, ftf_error *error)
     for (size_t request = 0; request < FTF_N_REQUESTS; request++)
         model->scratch_per_row =
             ftf_max(model->scratch_per_row, scratch_for(model->answers[request].head));
-    /* With room for notes, to restack the input, and to pair probabilities. */
-    model->scratch_per_row += FTF_ALIGNMENT + scratch_for(root) +
-                              ftf_scratch_size(root->n_inputs, FTF_FLOAT64) +
+    /* With room to restack the input and to pair probabilities. */
+    model->scratch_per_row += scratch_for(root) + ftf_scratch_size(root->n_inputs, FTF_FLOAT64) +
                               ftf_scratch_size(2, FTF_FLOAT64);
     model->block_rows = choose_block_rows(root);
     return FTF_OK;

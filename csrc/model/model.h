@@ -12,6 +12,12 @@ struct ftf_model {
     size_t block_rows, scratch_per_row;
 };
 
+/* For one thread: the notes, and then a block of rows. */
+static inline size_t ftf_model_scratch(const ftf_model *model, size_t n_rows)
+{
+    return FTF_ALIGNMENT + n_rows * model->scratch_per_row;
+}
+
 struct ftf_workspace {
     int n_threads;
     size_t bytes_per_thread;

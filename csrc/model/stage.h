@@ -16,7 +16,7 @@
 /* What the stages share with a pass's driver. It begins the scratch memory, which is aligned. */
 typedef struct {
     ftf_stream upcoming; /* the model's input for the next block */
-    bool lacks_memory;   /* set by a stage that could not go backward, which fails the call */
+    ftf_status status;   /* set by a stage that could not go backward, which fails the call */
 } ftf_notes;
 
 /* One block of rows on its way through a stage. Passed by value, so that scratch memory which a

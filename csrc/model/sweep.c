@@ -39,8 +39,7 @@ static ftf_status run_slices(void *context, size_t first, size_t count, int thre
                              (uint16_t)job->unit_threads, .wants_only_dx = !sweep->gradients};
             const ftf_notes *notes = ftf_begin_notes(&pass);
             sweep->run_block(sweep->context, row, slice, totals, pass);
-            if (notes->lacks_memory)
-                return FTF_OUT_OF_MEMORY;
+            FTF_TRY(notes->status);
         }
     }
     return FTF_OK;

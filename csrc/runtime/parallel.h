@@ -29,3 +29,12 @@ typedef struct {
 /* Hands out ranges in order and on demand, so that a thread on a busy core holds no one up. Every
  * thread works in the caller's floating-point mode and leaves with the mode and flags it had. */
 ftf_status ftf_parallel_for(const ftf_job *job);
+
+/* Many, since a task's first block is not fetched ahead, but leaving enough tasks to share. */
+static inline size_t ftf_blocks_per_task(size_t n_blocks, double block_nanoseconds,
+                                         size_t n_threads)
+{
+    const size_t by_time = (size_t)(400e3 / (1 + block_nanoseconds));
+    const size_t by_count = n_blocks / (8 * n_threads);
+    return 1 + (by_time < by_count ? by_time : by_count);
+}

@@ -13,6 +13,11 @@ INLINE real root_at(const ftf_finish_job *job, real sum, size_t row, size_t colu
 
 #define MOST_SAMPLED 64
 
+INLINE vec lesser_unless_nan(vec least, vec value)
+{
+    return v_select(v_less(value, least), value, least);
+}
+
 /* Whole vectors; 0 if the row is too short for a guess, or the count too high. */
 INLINE size_t sample_size(size_t n, size_t count)
 {
@@ -31,8 +36,7 @@ static real guess_bound(const real *values, size_t n, size_t count)
     for (size_t i = 0; i < size; i += LANES) {
         vec so_far = v_splat(INFINITY);
         for (size_t column = i; column + LANES <= n; column += size)
-            so_far =
-                v_select(v_less(v_load(values + column), so_far), v_load(values + column), so_far);
+            so_far = lesser_unless_nan(so_far, v_load(values + column));
         v_store(least + i, so_far);
     }
     vec bound = v_splat(INFINITY);
@@ -145,7 +149,7 @@ INLINE size_t find_least(const real *values, size_t n)
     for (size_t first = 0; first < n; first += LANES, columns += (real)LANES) {
         const vec value = v_load(values + first);
         places = v_select(v_less(value, least), columns, places);
-        least = v_select(v_less(value, least), value, least);
+        least = lesser_unless_nan(least, value);
     }
     const real overall = -v_largest(-least);
     if (overall < INFINITY)
@@ -181,11 +185,13 @@ static void fill_by_picking(const ftf_finish_job *job, const ftf_shortlists *lis
 static bool fill_lists(const ftf_finish_job *job, const ftf_shortlists *lists, int64_t own_column)
 {
     const size_t n = job->n_columns, k = lists->nearest.k, n_vectors = ftf_divide_up(n, LANES);
+    if (k > FTF_LONGEST_LIST)
+        return false;
     const size_t picking = k * (20 + 5 * n_vectors);
     const size_t sorting = n <= MOST_TO_SORT ? 2 * n * (1 + n_vectors) : SIZE_MAX;
     const size_t n_halvings = (size_t)(64 - __builtin_clzll(1 + n / k));
     const size_t arrivals = 100 * (sample_size(n, k + 1) ? 1 + k : k * n_halvings);
-    if (k > FTF_LONGEST_LIST || ftf_min(picking, sorting) + 4 * n_vectors > arrivals)
+    if (ftf_min(picking, sorting) + 4 * n_vectors > arrivals)
         return false;
     KERNEL(finish)(job, &job->sums[0]);
     for (size_t row = 0; row < job->n_rows; row++, own_column++)

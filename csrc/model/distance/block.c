@@ -48,8 +48,8 @@ static void lay_out_table(ftf_table_block *table, ftf_arena *from, const ftf_met
     table->entry_choices = take(from, ftf_most_entries(metric) * sizeof(uint32_t));
     table->values = take_rows(from, metric, n_choices, ftf_count_classes(metric));
     /* An odd number of cache lines apart, so that one column's terms do not share a few sets. */
-    table->terms =
-        take_rows(from, metric, n_choices, n_columns + 64 / ftf_item_size(metric->dtype));
+    table->terms = take_rows(from, metric, n_choices,
+                             n_columns + FTF_CACHE_LINE / ftf_item_size(metric->dtype));
 }
 
 static double redo(void *context, size_t row, size_t column);

@@ -169,24 +169,16 @@ typedef struct {
     ftf_thread_blocks blocks;
     size_t first_column, part_columns;
     bool streams_stored, streams_queries; /* one at most */
+    ftf_view in_memory; /* the given rows, or packed chunks, with a start for each row */
+    size_t memory_columns;
 } round_job;
 
-/* The rows that a scan reads: the given ones, or packed chunks, with a start for each row. */
-static ftf_view rows_in_memory(const ftf_stored *stored, size_t *n_columns)
+static ftf_stream upcoming_chunk(const round_job *job, size_t first, size_t end, size_t n_queries)
 {
-    const ftf_metric *metric = stored->metric;
-    *n_columns = stored->chunks ? metric->width + 1 : metric->n_features;
-    return stored->chunks ? ftf_dense_view(stored->chunks, metric->dtype, *n_columns)
-                          : stored->rows;
-}
-
-static ftf_stream upcoming_chunk(const ftf_stored *stored, size_t first, size_t end,
-                                 size_t n_queries)
-{
-    size_t d;
-    const ftf_view rows = rows_in_memory(stored, &d);
-    ftf_stream next = ftf_upcoming_rows(&rows, d, first, stored->chunk_rows, end);
-    next.ratio = ftf_divide_up(stored->chunk_rows, n_queries);
+    const size_t chunk_rows = job->scan->stored->chunk_rows;
+    ftf_stream next =
+        ftf_upcoming_rows(&job->in_memory, job->memory_columns, first, chunk_rows, end);
+    next.ratio = ftf_divide_up(chunk_rows, n_queries);
     return next;
 }
 
@@ -208,7 +200,7 @@ static void scan_part(const round_job *job, ftf_block *block, size_t first_query
         }
         ftf_block_load_chunk(block, column);
         if (job->streams_stored)
-            *block->upcoming = upcoming_chunk(scan->stored, column, end, n_queries);
+            *block->upcoming = upcoming_chunk(job, column, end, n_queries);
         const size_t n_wanted =
             scan->upper_triangle ? ftf_min(n_queries, last_column - first_query) : n_queries;
         for (size_t row = 0; row < n_wanted; row += block->strip_rows) {
@@ -245,17 +237,17 @@ static size_t plan_streams(round_job *job, size_t n_blocks)
 {
     const ftf_scan *scan = job->scan;
     const ftf_stored *stored = scan->stored;
-    size_t d;
-    const ftf_view rows = rows_in_memory(stored, &d);
-    job->streams_stored = ftf_rows_stream(&rows, stored->n_rows, d);
-    job->streams_queries =
-        !job->streams_stored && scan->n_parts == 1 &&
-        ftf_rows_stream(&scan->queries, scan->n_queries, stored->metric->n_features);
+    const ftf_metric *metric = stored->metric;
+    const size_t d = job->memory_columns = stored->chunks ? metric->width + 1 : metric->n_features;
+    job->in_memory =
+        stored->chunks ? ftf_dense_view(stored->chunks, metric->dtype, d) : stored->rows;
+    job->streams_stored = ftf_rows_stream(&job->in_memory, stored->n_rows, d);
+    job->streams_queries = !job->streams_stored && scan->n_parts == 1 &&
+                           ftf_rows_stream(&scan->queries, scan->n_queries, metric->n_features);
     if (!job->streams_queries)
         return 1;
-    const double block_time =
-        ftf_scan_nanoseconds(stored->metric, scan->block_rows, stored->n_rows);
-    return ftf_streamed_blocks_per_task(n_blocks, block_time, scan->n_threads);
+    const double block_time = ftf_scan_nanoseconds(metric, scan->block_rows, stored->n_rows);
+    return ftf_blocks_per_task(n_blocks, block_time, scan->n_threads);
 }
 
 static ftf_status run_rounds(round_job *job)

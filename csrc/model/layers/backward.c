@@ -316,9 +316,12 @@ void ftf_layer_backward(const ftf_stage *stage, const ftf_view *x, const ftf_vie
         const ftf_view own_x = ftf_view_from(x, row, 0), own_dy = ftf_view_from(dy, row, 0);
         const ftf_view place = dx ? ftf_view_from(dx, row, 0) : own_x, *own_dx = dx ? &place : NULL;
         ftf_layer_record(stage, &own_x, NULL, pass);
-        if (!try_backward(stage, &own_x, &own_dy, own_dx, totals, pass) &&
-            !ftf_widen_backward((const ftf_layer *)stage, &own_x, &own_dy, own_dx, totals, pass))
-            ftf_notes_of(pass)->lacks_memory = true;
+        if (try_backward(stage, &own_x, &own_dy, own_dx, totals, pass))
+            continue;
+        const ftf_status status =
+            ftf_widen_backward((const ftf_layer *)stage, &own_x, &own_dy, own_dx, totals, pass);
+        if (status != FTF_OK)
+            ftf_notes_of(pass)->status = status;
     }
 }
 

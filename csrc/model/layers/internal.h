@@ -207,7 +207,6 @@ void ftf_repair_overflows(const ftf_layer *layer, const ftf_view *input, const f
 void ftf_repair_far_logits(const ftf_layer *layer, const ftf_view *x, const ftf_view *logits,
                            ftf_pass pass);
 
-/* A float32 layer's backward pass in float64. Returns false, having done nothing, if there is no
- * memory for that. */
-bool ftf_widen_backward(const ftf_layer *layer, const ftf_view *x, const ftf_view *dy,
-                        const ftf_view *dx, char *totals, ftf_pass pass);
+/* A float32 layer's backward pass in float64. It does nothing if it fails. */
+ftf_status ftf_widen_backward(const ftf_layer *layer, const ftf_view *x, const ftf_view *dy,
+                              const ftf_view *dx, char *totals, ftf_pass pass);

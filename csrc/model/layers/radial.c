@@ -69,19 +69,18 @@ static void run_strips(const ftf_layer *layer, const ftf_view *input, const ftf_
                        ftf_pass pass, size_t first_unit, size_t n_units)
 {
     const ftf_stored *stored = &layer->sums[0].stored;
-    ftf_pass one_row = pass, one_strip = pass;
-    one_row.n_rows = 1;
+    const size_t n_rows = pass.n_rows;
     for (size_t column = 0; column < n_units; column += stored->chunk_rows) {
         const size_t unit = first_unit + column;
         const ftf_packed chunk = ftf_stored_chunk(stored, unit);
-        for (size_t row = 0; row < pass.n_rows; row += STRIP_ROWS) {
+        for (size_t row = 0; row < n_rows; row += STRIP_ROWS) {
             const ftf_view x = ftf_view_from(input, row, 0), strip = ftf_view_from(y, row, column);
-            one_strip.n_rows = (uint16_t)ftf_min(STRIP_ROWS, pass.n_rows - row);
-            uint32_t failed = map_strip(layer, &chunk, unit, &x, &strip, one_strip, false);
-            for (; failed; failed &= failed - 1) {
+            pass.n_rows = (uint16_t)ftf_min(STRIP_ROWS, n_rows - row);
+            uint32_t failed = map_strip(layer, &chunk, unit, &x, &strip, pass, false);
+            for (pass.n_rows = 1; failed; failed &= failed - 1) {
                 const size_t i = (size_t)__builtin_ctz(failed);
                 const ftf_view own_x = ftf_view_from(&x, i, 0), own_y = ftf_view_from(&strip, i, 0);
-                ftf_run_any_units(layer, &own_x, &own_y, one_row, unit, chunk.n_units);
+                ftf_run_any_units(layer, &own_x, &own_y, pass, unit, chunk.n_units);
             }
         }
     }

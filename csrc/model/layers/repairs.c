@@ -190,10 +190,8 @@ void ftf_repair_far_logits(const ftf_layer *layer, const ftf_view *x, const ftf_
 
 /* ---- Gradients that would overflow ---- */
 
-static const ftf_layer *twin_of(const ftf_layer *layer)
+static ftf_status make_twin(const ftf_layer *layer)
 {
-    if (layer->twin)
-        return (const ftf_layer *)layer->twin;
     const ftf_layer_kind *kind = layer->kind;
     ftf_array arrays[FTF_MAX_ARRAYS + 1];
     size_t count = layer->stage.n_arrays;
@@ -203,29 +201,29 @@ static const ftf_layer *twin_of(const ftf_layer *layer)
         arrays[count++] = (ftf_array){.name = kind->power.name, &power, FTF_FLOAT64};
     ftf_stage *twin, *none = NULL;
     ftf_error error;
-    if (ftf_layer_create(kind->name, FTF_FLOAT64, (ftf_arrays){arrays, count},
-                         &(ftf_layer_options){.marginalizes = layer->stage.marginalizes}, &twin,
-                         &error) != FTF_OK)
-        return NULL;
-    if (ftf_layer_prepare_backward(twin, true) != FTF_OK ||
+    FTF_TRY(ftf_layer_create(kind->name, FTF_FLOAT64, (ftf_arrays){arrays, count},
+                             &(ftf_layer_options){.marginalizes = layer->stage.marginalizes}, &twin,
+                             &error));
+    const ftf_status status = ftf_layer_prepare_backward(twin, true);
+    if (status != FTF_OK ||
         !atomic_compare_exchange_strong(&((ftf_layer *)layer)->twin, &none, twin))
         ftf_stage_release(twin);
-    return (const ftf_layer *)layer->twin;
+    return status;
 }
 
-bool ftf_widen_backward(const ftf_layer *layer, const ftf_view *x, const ftf_view *dy,
-                        const ftf_view *dx, char *totals, ftf_pass pass)
+ftf_status ftf_widen_backward(const ftf_layer *layer, const ftf_view *x, const ftf_view *dy,
+                              const ftf_view *dx, char *totals, ftf_pass pass)
 {
-    const ftf_layer *twin = twin_of(layer);
-    if (!twin)
-        return false;
+    if (!layer->twin)
+        FTF_TRY(make_twin(layer));
+    const ftf_layer *twin = (const ftf_layer *)layer->twin;
     const ftf_stage *stage = &twin->stage;
     const size_t d = stage->n_inputs, m = stage->n_outputs;
     const size_t per_row = stage->backward_scratch_per_row + ftf_scratch_size(d, FTF_FLOAT64) +
                            ftf_scratch_size(m, FTF_FLOAT64);
     char *wide_totals = ftf_allocate(stage->totals_bytes + pass.n_rows * per_row);
     if (!wide_totals)
-        return false;
+        return FTF_OUT_OF_MEMORY;
     memset(wide_totals, 0, stage->totals_bytes);
     const ftf_view plain = ftf_plain_input(&layer->stage, x, FTF_FLOAT32, &pass);
     pass.scratch = wide_totals + stage->totals_bytes;
@@ -244,5 +242,5 @@ bool ftf_widen_backward(const ftf_layer *layer, const ftf_view *x, const ftf_vie
             to[unit] += (float)from[unit];
     }
     free(wide_totals);
-    return true;
+    return FTF_OK;
 }
