@@ -29,7 +29,8 @@ add_library(fasttf_core OBJECT
   model/sweep.c
   model/activation.c model/containers.c model/gather.c model/impute.c model/links.c
   model/one_hot.c model/scale.c model/spheres.c model/tally.c
-  model/layers/backward.c model/layers/build.c model/layers/collect.c model/layers/forward.c
+  model/layers/backward.c model/layers/build.c model/layers/collect.c
+  model/layers/few_units.c model/layers/forward.c
   model/layers/planes.c model/layers/radial.c model/layers/recipes.c model/layers/repairs.c
   model/distance/block.c model/distance/careful.c model/distance/columns.c model/distance/form.c
   model/distance/gradient.c model/distance/magnify.c model/distance/matrix.c
@@ -48,7 +49,7 @@ function(add_kernel_set isa vector_bits)
       kernels/outputs.c kernels/terms/windows.c kernels/terms/units.c
       kernels/terms/metric_gradients.c kernels/combine.c kernels/radial.c
       kernels/softmax.c kernels/tallies.c kernels/losses.c
-      kernels/copy.c kernels/rows.c kernels/spheres.c kernels/packing.c
+      kernels/columns.c kernels/copy.c kernels/rows.c kernels/spheres.c kernels/packing.c
       kernels/terms/differences.c kernels/terms/counts.c kernels/terms/ratios.c
       kernels/terms/gaps.c kernels/terms/product.c kernels/distance/prepare.c
       kernels/distance/finish.c kernels/distance/select.c kernels/distance/ranking.c

@@ -88,7 +88,12 @@ typedef struct {
     size_t next_offset; /* from a column of x to its partner, or between the rows of turned units */
     bool y_is_padded;   /* so that whole vectors may be written, as a metric's terms do anyway */
     ftf_stream *upcoming; /* may be NULL; moves past what is fetched */
+    void *column_scratch; /* if not NULL, x and y have plain columns instead; see columns.h */
 } ftf_tile_job;
+
+/* Bytes for each row. Such a job has at least a vector's worth of rows, and all the units and
+ * features of a term that may have lone units. */
+#define FTF_COLUMN_SCRATCH ((size_t)64)
 
 typedef void ftf_tile_kernel(const ftf_tile_job *job);
 

@@ -5,35 +5,9 @@
  * the same in a tile of any height. Lone units (see packing.h) have lanes over features. */
 #pragma once
 
+#include "kernels/columns.h"
 #include "kernels/fetch.h"
 #include "simd/transpose.h"
-
-/* What a step knows besides x: one vector of each plane, the job's weight and power, and for a
- * paired term the row's second value. */
-typedef struct {
-    vec planes[FTF_MAX_PLANES], weight, next;
-    double power;
-} operands;
-
-typedef struct {
-    size_t n_planes; /* parameters per unit and feature */
-    size_t height;   /* as many rows, up to FTF_TILE_ROWS, as leave the step its registers */
-    bool weighted, paired;
-    bool turned;   /* x and the units are plain matrices whose rows are the features */
-    bool may_skip; /* passes over a feature that is NaN, if the job asks */
-    real neutral;  /* the result over no features */
-    vec (*step)(vec result, vec x, const operands *with);
-    vec (*double_step)(vec result, const vec x[2], const operands with[2]); /* optional */
-    vec (*merge)(vec earlier, vec later); /* joins the results of two blocks of features */
-    bool has_lone_units;
-    bool needs_padded_y;  /* of every job, which spares it the code for parts of vectors */
-    bool ignores_padding; /* a step on zeros changes nothing */
-} term;
-
-#define BY_REGISTERS(with_32, with_16) (VECTOR_REGISTERS == 32 ? (with_32) : (with_16))
-
-INLINE vec add(vec a, vec b) { return a + b; }
-INLINE vec multiply(vec a, vec b) { return a * b; }
 
 /* Some units against one block of features. Strides count reals. */
 typedef struct {
@@ -130,7 +104,7 @@ INLINE void unit_tile(const term *t, size_t n_rows, size_t n_vectors, const stri
     const size_t last_count = t->needs_padded_y ? LANES : s->n_units - (n_vectors - 1) * LANES;
     if (__builtin_expect(s->merges, 0))
         exchange(t, n_rows, n_vectors, last_count, s, results, true);
-    if (__builtin_expect(last_count >= LANES, 1))
+    if (t->height > 2 && __builtin_expect(last_count >= LANES, 1))
         exchange(t, n_rows, n_vectors, LANES, s, results, false);
     else
         exchange(t, n_rows, n_vectors, last_count, s, results, false);
@@ -259,19 +233,24 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job, bool fetches)
     }
 }
 
+#define TERM_WITH_COLUMNS(name, ...)                                                               \
+    static const term name##_term = {.step = name, __VA_ARGS__};                                   \
+    static void name##_down_columns(const column_run *run) { run_down_columns(&name##_term, *run); }
+
 /* Defines the kernel of a row in terms.def, from the function `name` and the term's other fields.
  */
 #define TILE_KERNEL(name, ...)                                                                     \
+    TERM_WITH_COLUMNS(name, __VA_ARGS__)                                                           \
     void KERNEL(tile_##name)(const ftf_tile_job *job)                                              \
     {                                                                                              \
-        static const term this_term = {.step = name, __VA_ARGS__};                                 \
-        run_tiles(&this_term, job, false);                                                         \
+        if (!ran_by_columns(&name##_term, job, name##_down_columns))                               \
+            run_tiles(&name##_term, job, false);                                                   \
     }
 
 /* The same for a step so light that memory can set its pace. The tiles that fetch ahead are code of
  * their own, since merely being able to slows the others by a twentieth. */
 #define FETCHING_TILE_KERNEL(name, ...)                                                            \
-    static const term name##_term = {.step = name, __VA_ARGS__};                                   \
+    TERM_WITH_COLUMNS(name, __VA_ARGS__)                                                           \
     static __attribute__((noinline)) void name##_plainly(const ftf_tile_job *job)                  \
     {                                                                                              \
         run_tiles(&name##_term, job, false);                                                       \
@@ -291,7 +270,8 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job, bool fetches)
     }                                                                                              \
     void KERNEL(tile_##name)(const ftf_tile_job *job)                                              \
     {                                                                                              \
-        (is_worth_fetching(job, name##_term.height) ? name##_fetching : name##_plainly)(job);      \
+        if (!ran_by_columns(&name##_term, job, name##_down_columns))                               \
+            (is_worth_fetching(job, name##_term.height) ? name##_fetching : name##_plainly)(job);  \
     }
 
 /* The usual term: a sum, over one plane. */

@@ -13,7 +13,7 @@ static inline size_t ftf_max(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t ftf_divide_up(size_t n, size_t unit) { return (n + unit - 1) / unit; }
 static inline size_t ftf_round_up(size_t n, size_t unit) { return ftf_divide_up(n, unit) * unit; }
 
-/* Strides are in bytes. Only the copy kernel takes a view that lacks plain rows. */
+/* Strides are in bytes. Kernels take plain rows, unless they say otherwise. */
 typedef struct {
     char *data;
     ftf_dtype dtype;
@@ -49,6 +49,13 @@ static inline bool ftf_has_plain_rows(const ftf_view *view, size_t n_columns)
     size_t item_size = ftf_item_size(view->dtype);
     bool aligned = (((uintptr_t)view->data | (uintptr_t)view->row_stride) & (item_size - 1)) == 0;
     return aligned && (n_columns == 1 || view->column_stride == (ptrdiff_t)item_size);
+}
+
+/* Whether each column is. */
+static inline bool ftf_has_plain_columns(const ftf_view *view)
+{
+    const ftf_view columns = ftf_transposed(*view);
+    return ftf_has_plain_rows(&columns, SIZE_MAX);
 }
 
 /* Whether plain rows follow one another without a gap. */

@@ -18,8 +18,15 @@ static size_t count_fine_rows(const ftf_isa *isa, const ftf_view *rows, size_t n
                               size_t n_columns, bool allows_nan)
 {
     const ftf_kernels *kernels = isa->kernels[rows->dtype];
-    return (allows_nan ? kernels->find_infinite : kernels->find_non_finite)(rows, n_rows,
-                                                                            n_columns);
+    ftf_find_kernel *find = allows_nan ? kernels->find_infinite : kernels->find_non_finite;
+    if (ftf_has_plain_rows(rows, n_columns))
+        return find(rows, n_rows, n_columns);
+    const ftf_view columns = ftf_transposed(*rows);
+    for (size_t i = find(&columns, n_columns, n_rows); i < n_columns; i++) {
+        const ftf_view column = ftf_view_from(rows, 0, i);
+        n_rows = find(&column, n_rows, 1);
+    }
+    return n_rows;
 }
 
 /* Returns how many of the block's rows are fine. */
@@ -32,7 +39,9 @@ static size_t run_block(const ftf_model *model, const ftf_model_call *call, size
     const ftf_dtype dtype = ftf_stage_result_dtype(root, call->x.dtype);
     const bool wants_labels = call->request == FTF_LABELS;
     const ftf_view rows = ftf_view_from(&call->x, first, 0);
-    const ftf_view x = ftf_plain_input(root, &rows, rows.dtype, &pass);
+    const ftf_view x = ftf_keeps_columns(root, &rows, n_rows)
+                           ? rows
+                           : ftf_plain_input(root, &rows, rows.dtype, &pass);
     const ftf_view y = wants_labels ? x : ftf_view_from(&call->y, first, 0);
 
     size_t width = root->n_outputs;
@@ -93,13 +102,28 @@ static ftf_status run_blocks(void *context, size_t first, size_t count, int thre
 }
 
 /* Evens the blocks out, so that every thread gets as many and the last is not a sliver. */
-static size_t balance_block_rows(const ftf_model *model, size_t n_rows, size_t n_threads)
+static size_t balance_block_rows(size_t most_rows, size_t n_rows, size_t n_threads)
 {
-    if (n_threads == 1 && n_rows <= model->block_rows)
+    if (n_threads == 1 && n_rows <= most_rows)
         return n_rows;
-    size_t n_blocks = ftf_round_up(ftf_divide_up(n_rows, model->block_rows), n_threads);
+    size_t n_blocks = ftf_round_up(ftf_divide_up(n_rows, most_rows), n_threads);
     size_t block_rows = ftf_divide_up(n_rows, n_blocks);
-    return block_rows < FTF_TILE_ROWS ? block_rows : ftf_round_up(block_rows, FTF_TILE_ROWS);
+    const size_t whole_vectors =
+        8 * FTF_TILE_ROWS; /* of any kernel set, should lanes run over rows */
+    const size_t step = block_rows > 2 * whole_vectors ? whole_vectors : FTF_TILE_ROWS;
+    return block_rows < FTF_TILE_ROWS ? block_rows : ftf_round_up(block_rows, step);
+}
+
+/* Memory gives one long run of a column sooner than several short ones. Most of the scratch memory
+ * is room for a copy of the rows, which columns never touch. */
+static size_t tallest_block(const forward_job *job)
+{
+    const ftf_model *model = job->model;
+    size_t rows = model->block_rows;
+    if (!job->workspace && ftf_keeps_columns(model->root, &job->call->x, job->call->n_rows))
+        while (rows < 4 * FTF_TALLEST_BLOCK && rows * model->scratch_per_row <= (size_t)12 << 20)
+            rows *= 2;
+    return rows;
 }
 
 /* Threads that shared a few rows would each fetch all the weights, so they share units instead. */
@@ -109,7 +133,7 @@ static void share_work(forward_job *job, size_t n_threads)
     const bool by_rows = n_rows > n_threads * FTF_TILE_ROWS / 2 || n_rows > job->model->block_rows;
     job->row_threads = by_rows ? n_threads : 1;
     job->unit_threads = by_rows ? 1 : n_threads;
-    job->block_rows = balance_block_rows(job->model, n_rows, job->row_threads);
+    job->block_rows = balance_block_rows(tallest_block(job), n_rows, job->row_threads);
 }
 
 static ftf_status run_job(forward_job *job, ftf_model_call *call)

@@ -13,6 +13,8 @@
 #define FTF_MAX_DEPTH 64
 #define FTF_MAX_STAGES ((size_t)1 << 20)
 
+#define FTF_TALLEST_BLOCK (64 * FTF_TILE_ROWS) /* of a forward pass */
+
 /* What the stages share with a pass's driver. It begins the scratch memory, which is aligned. */
 typedef struct {
     ftf_stream upcoming; /* the model's input for the next block */
@@ -70,8 +72,8 @@ typedef struct {
 typedef struct ftf_stage ftf_stage;
 
 struct ftf_stage {
-    /* x and y have plain rows and do not overlap. x has either dtype; so has y, unless the stage
-     * has a dtype of its own. */
+    /* x and y have plain rows, but see ftf_keeps_columns, and do not overlap. x has either dtype;
+     * so has y, unless the stage has a dtype of its own. */
     void (*forward)(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass);
     /* A forward pass that leaves kept_per_row bytes a row at the start of the scratch memory. y is
      * NULL if it is not wanted. The function is NULL if the stage keeps nothing; see ftf_record. */
@@ -113,6 +115,7 @@ struct ftf_stage {
     size_t n_trained, totals_bytes, kept_per_row,
         backward_scratch_per_row; /* which counts what is kept */
     double nanoseconds_per_row;
+    bool takes_columns;           /* see ftf_keeps_columns */
     bool marginalizes;            /* some stage takes NaN as a missing feature */
     const char *without_gradient; /* the kind of some stage that cannot go backward */
 };
@@ -173,6 +176,13 @@ static inline ftf_view ftf_take_scratch(ftf_pass *pass, size_t n_columns, ftf_dt
     return buffer;
 }
 
+/* The same memory in Fortran order. */
+static inline ftf_view ftf_take_columns(ftf_pass *pass, size_t n_columns, ftf_dtype dtype)
+{
+    void *values = ftf_take_scratch(pass, n_columns, dtype).data;
+    return ftf_transposed(ftf_dense_view(values, dtype, pass->n_rows));
+}
+
 /* Rows of whole vectors, an odd number of cache lines apart so that a column shares no cache set.
  */
 static inline size_t ftf_padded_size(size_t n_columns, ftf_dtype dtype)
@@ -194,6 +204,13 @@ static inline ftf_view ftf_plain_rows(const ftf_isa *isa, const ftf_view *rows, 
     ftf_view copy = ftf_take_scratch(pass, n_columns, dtype);
     ftf_copy(isa, rows, &copy, pass->n_rows, n_columns);
     return copy;
+}
+
+/* Whether so many rows in Fortran order may go forward as they are. */
+static inline bool ftf_keeps_columns(const ftf_stage *stage, const ftf_view *x, size_t n_rows)
+{
+    return n_rows >= 48 && stage->takes_columns && x->dtype == stage->dtype &&
+           ftf_has_plain_columns(x) && !ftf_has_plain_rows(x, stage->n_inputs);
 }
 
 static inline ftf_view ftf_plain_input(const ftf_stage *stage, const ftf_view *x, ftf_dtype dtype,

@@ -83,7 +83,25 @@ INLINE vec v_add_where(mask where, vec a, vec b)
 {
     return X86(mask3_fmadd)(b, v_splat(1), a, where);
 }
-INLINE real v_sum(vec x) { return X86(reduce_add)(x); }
+
+/* By halves, an order that reduce_add does not promise. */
+INLINE real v_sum(vec x)
+{
+    union {
+        vec whole;
+        real __attribute__((vector_size(32))) halves[2];
+    } all = {x};
+    union {
+        real __attribute__((vector_size(32))) whole;
+        real __attribute__((vector_size(16))) halves[2];
+    } half = {all.halves[0] + all.halves[1]};
+    real __attribute__((vector_size(16))) last = half.halves[0] + half.halves[1];
+#if REAL_BITS == 32
+    last += _mm_movehl_ps(last, last);
+#endif
+    return last[0] + last[1];
+}
+
 INLINE real v_largest(vec x) { return X86(reduce_max)(x); }
 
 INLINE mask first_lanes(size_t count) { return (mask)((1u << count) - 1); }

@@ -41,11 +41,10 @@ static ftf_view gather_rows(const evaluation *e, size_t first, ftf_pass *pass)
     return x;
 }
 
-/* A block of one value for each row and output, laid out as the losses take it: by columns. */
+/* A block of one value for each row and output, laid out as the losses take it. */
 static ftf_view take_columns(const ftf_stage *root, ftf_pass *pass)
 {
-    void *values = ftf_take_scratch(pass, root->n_outputs, root->dtype).data;
-    return ftf_transposed(ftf_dense_view(values, root->dtype, pass->n_rows));
+    return ftf_take_columns(pass, root->n_outputs, root->dtype);
 }
 
 static void gather_targets(const evaluation *e, size_t first, size_t n_rows, void *targets,

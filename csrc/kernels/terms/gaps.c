@@ -13,7 +13,7 @@ TILE_KERNEL(square_or_one, METRIC_SUM, .height = BY_REGISTERS(4, 3), .weighted =
 INLINE vec power_or_one(vec sum, vec x, const operands *with)
 {
     vec z = x - *with->planes;
-    return sum + v_select(v_is_nan(z), v_splat(1), to_power(v_abs(z), with->power));
+    return sum + v_select(v_is_nan(z), v_splat(1), to_power_compactly(v_abs(z), with->power));
 }
 TILE_KERNEL(power_or_one, METRIC_SUM, .height = 1)
 

@@ -21,6 +21,18 @@ INLINE vec to_halves(vec size, double power)
     return result;
 }
 
+static __attribute__((noinline)) UNUSED vec call_pow(vec size, double power)
+{
+    return v_pow(size, power);
+}
+
+/* For rare uses, where copies of v_pow would be most of a kernel's code. */
+INLINE vec to_power_compactly(vec size, double power)
+{
+    return __builtin_expect(is_few_halves(power), 1) ? to_halves(size, power)
+                                                     : call_pow(size, power);
+}
+
 INLINE vec to_power(vec size, double power)
 {
     return is_few_halves(power) ? to_halves(size, power) : v_pow(size, power);

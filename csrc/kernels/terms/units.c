@@ -130,18 +130,10 @@ INLINE vec hinge_argument(vec x, const operands *with)
     return v_at_least(v_fma(x - with->planes[0], direction, 1 - v_abs(direction)), v_splat(0));
 }
 
-/* One copy, or it would be most of this file's code. */
-static __attribute__((noinline)) vec any_power(vec base, double power)
-{
-    return v_pow(base, power);
-}
-
 /* base^power, which is 0 for a base of 0 whatever the power. */
 INLINE vec hinge_power(vec base, double power)
 {
-    vec raised =
-        __builtin_expect(is_few_halves(power), 1) ? to_halves(base, power) : any_power(base, power);
-    return v_select(v_less(v_splat(0), base), raised, base);
+    return v_select(v_less(v_splat(0), base), to_power_compactly(base, power), base);
 }
 
 INLINE vec hinge(vec product, vec x, const operands *with)

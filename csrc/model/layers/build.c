@@ -145,6 +145,7 @@ static ftf_status build(ftf_layer *layer, ftf_arrays arrays, const ftf_layer_opt
     FTF_TRY(read_shape(layer, arrays, error));
     FTF_TRY(adopt_arrays(layer, arrays, error));
     FTF_TRY(ftf_follow_recipe(layer, options, error));
+    ftf_plan_few_units(layer);
     estimate_costs(layer);
     if (ftf_layer_has_slopes(layer))
         layer->stage.apply_slopes = ftf_layer_apply_slopes;

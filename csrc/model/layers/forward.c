@@ -109,9 +109,15 @@ void ftf_run_sum(const ftf_layer *layer, const ftf_layer_sum *sum, const ftf_vie
                                   layer->stage.marginalizes,
                                   .next_offset = layer->next_offset,
                                   .upcoming = ftf_upcoming_of(pass)};
-        ftf_share_tile(
-            layer->kernels->tiles[skips ? FTF_TERM_known_scaled_square : sum->term], &job,
-            ftf_unit_threads(layer, pass, (double)n_units / (double)layer->stage.n_outputs));
+        ftf_tile_kernel *tile =
+            layer->kernels->tiles[skips ? FTF_TERM_known_scaled_square : sum->term];
+        if (pass.n_rows >= sum->least_rows_to_turn ||
+            ftf_keeps_columns(&layer->stage, input, pass.n_rows))
+            ftf_run_by_columns(layer, tile, &job, pass);
+        else
+            ftf_share_tile(
+                tile, &job,
+                ftf_unit_threads(layer, pass, (double)n_units / (double)layer->stage.n_outputs));
     }
 }
 
@@ -134,7 +140,7 @@ size_t ftf_layer_scratch(const ftf_layer *layer)
                             ? ftf_scratch_size(stage->n_outputs, FTF_FLOAT64) +
                                   ftf_block_lay_out(&block, &layer->wide_centers, 1, NULL)
                             : 0;
-    return size + ftf_max(narrow, wide);
+    return size + ftf_max(ftf_max(narrow, wide), ftf_few_units_scratch(layer));
 }
 
 ftf_view ftf_layer_input(const ftf_layer *layer, const ftf_view *x, ftf_pass *pass)
@@ -206,7 +212,8 @@ static void run_units(const ftf_layer *layer, const ftf_view *input, const ftf_v
 void ftf_layer_forward(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass)
 {
     const ftf_layer *layer = (const ftf_layer *)stage;
-    const ftf_view input = ftf_layer_input(layer, x, &pass);
+    const ftf_view input =
+        ftf_keeps_columns(stage, x, pass.n_rows) ? *x : ftf_layer_input(layer, x, &pass);
     run_units(layer, &input, y, pass, 0, stage->n_outputs);
 }
 

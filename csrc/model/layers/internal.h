@@ -48,6 +48,7 @@ typedef struct {
     const ftf_plane *planes;
     ftf_packed packed; /* no values if there are no features */
     bool has_starts;
+    size_t least_rows_to_turn; /* into columns; see few_units.c */
     size_t gradient_lines[FTF_MAX_GRADIENTS];
 
     ftf_stored stored; /* with a metric */
@@ -177,6 +178,15 @@ void ftf_finish_units(const ftf_layer *layer, const ftf_view *input, const ftf_v
 /* The values of any layer's units. They are whole chunks, unless they end where the layer does. */
 void ftf_run_any_units(const ftf_layer *layer, const ftf_view *input, const ftf_view *y,
                        ftf_pass pass, size_t first_unit, size_t n_units);
+
+/* ---- few_units.c ---- */
+
+void ftf_plan_few_units(ftf_layer *layer);
+size_t ftf_few_units_scratch(const ftf_layer *layer);
+
+/* Does a job for all the units with lanes over its rows. x and y may have any layout. */
+void ftf_run_by_columns(const ftf_layer *layer, ftf_tile_kernel *tile, const ftf_tile_job *job,
+                        ftf_pass pass);
 
 /* ---- radial.c ---- */
 

@@ -54,9 +54,18 @@ static uint32_t map_strip(const ftf_layer *layer, const ftf_packed *chunk, size_
                           const ftf_view *x, const ftf_view *y, ftf_pass pass, bool as_one)
 {
     const size_t m = chunk->n_units, n_rows = pass.n_rows;
-    layer->kernels->tiles[FTF_TERM_square](
-        &(ftf_tile_job){chunk, x, y, n_rows, .n_features = layer->stage.n_inputs, .n_units = m,
-                        .upcoming = ftf_upcoming_of(pass)});
+    ftf_tile_kernel *tile = layer->kernels->tiles[FTF_TERM_square];
+    const ftf_tile_job job = {chunk,
+                              x,
+                              y,
+                              n_rows,
+                              .n_features = layer->stage.n_inputs,
+                              .n_units = m,
+                              .upcoming = ftf_upcoming_of(pass)};
+    if (n_rows >= layer->sums[0].least_rows_to_turn)
+        ftf_run_by_columns(layer, tile, &job, pass);
+    else
+        tile(&job);
     const uint32_t failed = layer->kernels->radial(
         layer->radial_form, y, (char *)layer->radial_factors + unit * ftf_item_size(y->dtype),
         as_one ? 1 : n_rows, as_one ? n_rows * m : m);
