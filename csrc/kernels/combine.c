@@ -44,7 +44,7 @@ INLINE combined quadric(vec r, vec b, double power)
         r /= unit;
         b /= unit;
         inverse = 1 / unit;
-        outside = v_select(is_usual, one, to_power(unit, 2 * fabs(power)));
+        outside = v_select(is_usual, one, to_power_compactly(unit, 2 * fabs(power)));
     }
     const vec sum = v_fma(r, r, b * b), raised = to_power(sum, fabs(power)) * outside;
     const vec y = power < 0 ? 1 / raised : raised, slope = y * inverse * v_splat(2 * power) / sum;

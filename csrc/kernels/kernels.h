@@ -188,6 +188,9 @@ typedef void ftf_combine_backward_kernel(const ftf_combine_job *job);
 typedef enum {
     FTF_DECAY,        /* 2^q */
     FTF_SPLINE,       /* q log(q) / 2 */
+    FTF_SIGMOID_BELL, /* 2 sig(q) */
+    FTF_OVER_SQUARE,  /* 1 / (1 + q) */
+    FTF_OVER_FOURTH,  /* 1 / (1 + q^2) */
     FTF_RATIO_OF_ROOT /* sqrt(q) */
 } ftf_radial_form;
 
@@ -215,13 +218,14 @@ typedef struct {
 /* Returns the weighted sum, and writes its slopes. */
 typedef double ftf_loss_kernel(ftf_loss loss, const ftf_loss_job *job);
 
-/* means = momentum * means + gradients is the step. With `squares`, their running mean, it is
- * divided by their root plus epsilon. Parameters stay between `least` and `most`. */
+/* means = momentum * means + gradients + decay * parameters is the step. With `squares`, their
+ * running mean, it is divided by their root plus epsilon. Parameters stay between `least` and
+ * `most`. */
 typedef struct {
     void *parameters, *means, *squares;
     const void *gradients;
     size_t n;
-    double rate, momentum, forgetting, epsilon, least, most;
+    double decay, rate, momentum, forgetting, epsilon, least, most;
 } ftf_update_job;
 
 typedef void ftf_update_kernel(const ftf_update_job *job);

@@ -79,7 +79,9 @@ void KERNEL(update)(const ftf_update_job *given)
     real *parameters = job.parameters, *means = job.means, *squares = job.squares;
     const vec memory = v_splat(job.momentum), rate = v_splat(job.rate);
     for (size_t i = 0, n = job.n; i < n; i += LANES) {
-        const vec slope = v_load_upto((const real *)job.gradients + i, n - i, 0);
+        const vec value = v_load_upto(parameters + i, n - i, 0);
+        const vec slope = v_fma(v_splat(job.decay), value,
+                                v_load_upto((const real *)job.gradients + i, n - i, 0));
         vec step = v_fma(memory, v_load_upto(means + i, n - i, 0), slope);
         v_store_upto(means + i, step, n - i);
         if (squares) {
@@ -89,7 +91,7 @@ void KERNEL(update)(const ftf_update_job *given)
             v_store_upto(squares + i, square, n - i);
             step /= v_sqrt(square) + v_splat(job.epsilon);
         }
-        const vec moved = v_fnma(rate, step, v_load_upto(parameters + i, n - i, 0));
+        const vec moved = v_fnma(rate, step, value);
         v_store_upto(parameters + i, v_clamp(moved, job.least, job.most), n - i);
     }
 }

@@ -1,7 +1,7 @@
 /* From squared Euclidean distances straight to a radial unit's value, with no root or division that
  * its formula would only undo. See model/layers/radial.c. */
+#include "kernels/formulas/bells.h"
 #include "kernels/kernels.h"
-#include "simd/vmath.h"
 
 #define UNROLL 4
 
@@ -14,6 +14,10 @@ INLINE vec of_square(ftf_radial_form form, vec square, vec factor)
     const vec scaled = square * factor;
     if (form == FTF_DECAY)
         return v_exp2(scaled);
+    if (form == FTF_SIGMOID_BELL)
+        return twice_logistic(scaled);
+    if (form == FTF_OVER_SQUARE || form == FTF_OVER_FOURTH)
+        return 1 / (form == FTF_OVER_SQUARE ? scaled + 1 : v_fma(scaled, scaled, v_splat(1)));
     return form == FTF_SPLINE ? v_splat(0.5) * scaled * v_log_of_parts(v_split_log(scaled))
                               : v_sqrt_normal(scaled);
 }
@@ -22,7 +26,8 @@ INLINE bool map_row(ftf_radial_form form, real *values, const real *factors, siz
 {
     vec least = v_splat(1), most = least;
     size_t i = 0;
-    for (; i + UNROLL * LANES <= n; i += UNROLL * LANES) {
+    const bool only_divides = form == FTF_OVER_SQUARE || form == FTF_OVER_FOURTH;
+    for (; !only_divides && i + UNROLL * LANES <= n; i += UNROLL * LANES) {
         vec results[UNROLL];
         UNROLLED
         for (size_t k = 0; k < UNROLL; k++) {
@@ -42,8 +47,9 @@ INLINE bool map_row(ftf_radial_form form, real *values, const real *factors, siz
         v_store_upto(values + i, of_square(form, square, v_load(factors + i)), n - i);
     }
     /* A decay is 1 or 0 wherever its square leaves the range. */
-    return form == FTF_DECAY || !v_any(v_less(least, v_splat(LEAST_SQUARE)) | v_is_nan(most) |
-                                       v_less(v_splat(MOST_SQUARE), most));
+    return form == FTF_DECAY || form == FTF_SIGMOID_BELL ||
+           !v_any(v_less(least, v_splat(LEAST_SQUARE)) | v_is_nan(most) |
+                  v_less(v_splat(MOST_SQUARE), most));
 }
 
 uint32_t KERNEL(radial)(ftf_radial_form form, const ftf_view *squares, const void *factors,

@@ -89,7 +89,7 @@ INLINE void store_across(const group *g, size_t column, vec values)
 /* One copy, or it would be most of this file's code. */
 static __attribute__((noinline)) vec any_power(vec base, double power)
 {
-    return to_power(base, power);
+    return to_power_compactly(base, power);
 }
 
 INLINE vec raised(vec base, double power)

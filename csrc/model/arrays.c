@@ -148,7 +148,8 @@ static bool same_shape(const ftf_array *a, const ftf_array *b)
 }
 
 ftf_status ftf_array_adopt(const ftf_array_spec *spec, ftf_arrays arrays, ftf_dtype dtype,
-                           size_t n_units, size_t n_features, ftf_array *copy, ftf_error *error)
+                           size_t n_units, size_t n_features, bool borrows, ftf_array *copy,
+                           ftf_error *error)
 {
     const ftf_array fallback = {.data = &spec->default_value, .dtype = FTF_FLOAT64};
     const ftf_array *given = ftf_array_named(arrays, spec->name);
@@ -171,7 +172,7 @@ ftf_status ftf_array_adopt(const ftf_array_spec *spec, ftf_arrays arrays, ftf_dt
                           describe_shape(copy).text, describe_shape(given).text);
 
     const size_t size = ftf_array_size(copy), item_size = ftf_item_size(dtype);
-    char *data = ftf_allocate(size * item_size);
+    const void *data = borrows ? given->data : ftf_allocate(size * item_size);
     if (!(copy->data = data))
         return FTF_OUT_OF_MEMORY;
     const ftf_isa *isa;
@@ -182,7 +183,8 @@ ftf_status ftf_array_adopt(const ftf_array_spec *spec, ftf_arrays arrays, ftf_dt
     for (size_t first = 0; first < size; first += step) {
         const size_t count = ftf_min(step, size - first);
         const ftf_view source = ftf_view_from(&from, first, 0), part = ftf_view_from(&to, first, 0);
-        ftf_copy(isa, &source, &part, count, 1);
+        if (!borrows)
+            ftf_copy(isa, &source, &part, count, 1);
         if (spec->range == FTF_FINITE &&
             isa->kernels[dtype]->find_non_finite(&part, count, 1) == count)
             continue;

@@ -23,6 +23,7 @@ typedef struct {
     ftf_arrays texts, numbers;
     ftf_stage *const *children;
     size_t n_children;
+    bool borrows;
     ftf_error *error;
 } request;
 
@@ -88,7 +89,8 @@ static ftf_arrays filter(const request *r, const char *prefix, bool matching, ft
 static ftf_status create_layer(const request *r, ftf_stage **stage)
 {
     ftf_array own[FTF_MAX_NAMED_ARRAYS], for_metric[FTF_MAX_NAMED_ARRAYS];
-    ftf_layer_options options = {.metric_parameters = filter(r, "metric.", true, for_metric)};
+    ftf_layer_options options = {.metric_parameters = filter(r, "metric.", true, for_metric),
+                                 .borrows = r->borrows};
     if (ftf_array_named(r->texts, "metric"))
         FTF_TRY(read_text(r, "metric", &options.metric));
     FTF_TRY(read_choice(r, "missing", "propagate", "marginalize", &options.marginalizes));
@@ -374,8 +376,8 @@ static ftf_status create_from_copies(const stage_kind *kind, ftf_arrays all, req
     return kind->create(&r, stage);
 }
 
-ftf_status ftf_stage_create(const char *name, ftf_arrays arrays, ftf_stage *const *children,
-                            size_t n_children, ftf_stage **result, ftf_error *error)
+static ftf_status create(const char *name, ftf_arrays arrays, ftf_stage *const *children,
+                         size_t n_children, bool borrows, ftf_stage **result, ftf_error *error)
 {
     found_kind kind;
     FTF_TRY(find_kind(name, &kind, error));
@@ -394,8 +396,9 @@ ftf_status ftf_stage_create(const char *name, ftf_arrays arrays, ftf_stage *cons
     if (!arena.memory)
         return FTF_OUT_OF_MEMORY;
     const ftf_arrays options = lay_out(&arena, &kind, arrays, n_children, all);
-    const request r = {kind.row.name, kind.layer, .children = children, .n_children = n_children,
-                       .error = error};
+    const request r = {kind.row.name,        kind.layer,
+                       .children = children, .n_children = n_children,
+                       .borrows = borrows,   .error = error};
     const ftf_status status =
         create_from_copies(&kind.row, (ftf_arrays){all, arrays.count}, r, result);
     if (status != FTF_OK) {
@@ -411,4 +414,16 @@ ftf_status ftf_stage_create(const char *name, ftf_arrays arrays, ftf_stage *cons
     for (; stage->n_children < n_children; stage->n_children++)
         stage->children[stage->n_children] = ftf_stage_retain(children[stage->n_children]);
     return FTF_OK;
+}
+
+ftf_status ftf_stage_create(const char *name, ftf_arrays arrays, ftf_stage *const *children,
+                            size_t n_children, ftf_stage **result, ftf_error *error)
+{
+    return create(name, arrays, children, n_children, false, result, error);
+}
+
+ftf_status ftf_layer_borrowing(const char *name, ftf_arrays arrays, ftf_stage **result,
+                               ftf_error *error)
+{
+    return create(name, arrays, NULL, 0, true, result, error);
 }

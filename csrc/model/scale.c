@@ -79,7 +79,8 @@ static ftf_status build(scale *self, ftf_arrays arrays, double low, double high,
         return FTF_OUT_OF_MEMORY;
     const ftf_array *wide = self->arrays;
     for (size_t i = 0; i < N_ARRAYS; i++) {
-        FTF_TRY(ftf_array_adopt(&SPECS[i], arrays, FTF_FLOAT64, 0, width, &self->arrays[i], error));
+        FTF_TRY(ftf_array_adopt(&SPECS[i], arrays, FTF_FLOAT64, 0, width, false, &self->arrays[i],
+                                error));
         for (size_t column = 0; column < width; column++) {
             double value = ftf_read(wide[i].data, FTF_FLOAT64, column);
             narrow[i * width + column] = (float)value;

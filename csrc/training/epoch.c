@@ -9,6 +9,8 @@
 #define ADAM_FORGETTING 1e-3
 #define ADAM_EPSILON 1e-8
 
+#define LEAST_SHARED_UPDATE ((size_t)1 << 15) /* parameters */
+
 typedef struct {
     const ftf_objective *objective;
     const ftf_descent *descent;
@@ -27,13 +29,17 @@ static ftf_status update(void *context, size_t first, size_t count, int thread)
         warmth = sqrt(1 - pow(1 - ADAM_FORGETTING, t));
         factor *= warmth * (1 - descent->momentum) / (1 - pow(descent->momentum, t));
     }
-    for (const ftf_segment *s = map->segments + first; s < map->segments + first + count; s++) {
-        char *squares = descent->squares ? (char *)descent->squares + s->offset : NULL;
-        if (s->rule.rate != 0)
+    const size_t item_size = ftf_item_size(map->root->dtype);
+    for (const ftf_segment *s = map->segments; s < map->segments + map->root->n_trained; s++) {
+        const size_t begin = ftf_max(s->offset, first * item_size);
+        const size_t end = ftf_min(s->offset + s->size * item_size, (first + count) * item_size);
+        char *squares = descent->squares ? (char *)descent->squares + begin : NULL;
+        if (s->rule.rate != 0 && begin < end)
             map->root->isa->kernels[map->root->dtype]->update(&(ftf_update_job){
-                (char *)descent->parameters + s->offset, (char *)descent->means + s->offset,
-                squares, own->objective->gradients + s->offset, s->size, factor * s->rule.rate,
-                descent->momentum, ADAM_FORGETTING, ADAM_EPSILON * warmth, s->least, s->most});
+                (char *)descent->parameters + begin, (char *)descent->means + begin, squares,
+                own->objective->gradients + begin, (end - begin) / item_size, s->rule.decay,
+                factor * s->rule.rate, descent->momentum, ADAM_FORGETTING, ADAM_EPSILON * warmth,
+                s->least, s->most});
     }
     return FTF_OK;
 }
@@ -51,7 +57,7 @@ static void shuffle(size_t *rows, size_t n_rows, uint64_t seed)
 static ftf_status take_steps(ftf_objective *objective, ftf_descent *descent, ftf_batch batch,
                              const double *rate_factors, double *loss, ftf_error *error)
 {
-    const size_t n_rows = batch.examples->n_rows, n_arrays = objective->map.root->n_trained;
+    const size_t n_rows = batch.examples->n_rows, size = objective->map.size;
     const ftf_dtype dtype = objective->map.root->dtype;
     const int most_threads = ftf_max_threads();
     *loss = 0;
@@ -72,7 +78,10 @@ static ftf_status take_steps(ftf_objective *objective, ftf_descent *descent, ftf
                                objective->gradients);
         /* As a job, for its mode: the averages of a dead unit decay through the subnormals. */
         step own = {objective, descent, *rate_factors++};
-        ftf_parallel_for(&(ftf_job){update, &own, n_arrays, n_arrays, 1, true, NULL});
+        const size_t n_threads =
+            ftf_min((size_t)objective->sweep.n_threads, 1 + size / LEAST_SHARED_UPDATE);
+        ftf_parallel_for(&(ftf_job){update, &own, size, ftf_divide_up(size, n_threads),
+                                    (int)n_threads, true, NULL});
         ftf_pace_note(&descent->pace, batch.n_rows);
     }
     return FTF_OK;

@@ -102,7 +102,7 @@ ftf_status ftf_objective_evaluate(ftf_objective *objective, const void *paramete
                                   ftf_error *error)
 {
     ftf_stage *root;
-    FTF_TRY(ftf_parameters_apply(&objective->map, parameters, &root, error));
+    FTF_TRY(ftf_parameters_apply(&objective->map, parameters, true, &root, error));
     evaluation e = {objective, root, batch, with_gradients, {{0}}};
     ftf_sweep *sweep = &objective->sweep;
     sweep->root = root;
@@ -113,7 +113,7 @@ ftf_status ftf_objective_evaluate(ftf_objective *objective, const void *paramete
     ftf_stage_release(root);
     FTF_TRY(status);
     if (with_gradients)
-        ftf_parameters_chain(&objective->map, parameters, objective->gradients);
+        ftf_parameters_chain(&objective->map, objective->gradients);
     *loss = 0;
     for (size_t slice = 0; slice < FTF_MOST_SLICES; slice++)
         *loss += e.losses[slice].sum;

@@ -38,7 +38,7 @@ ftf_status ftf_objective_prepare(ftf_objective *objective, const ftf_stage *root
                                  const ftf_array_rule *rules, ftf_error *error);
 void ftf_objective_release(ftf_objective *objective);
 
-/* The batch's weighted mean loss, without decay, and if wanted the gradients, with it. */
+/* The batch's weighted mean loss, and if wanted its gradients. Neither includes the decay. */
 ftf_status ftf_objective_evaluate(ftf_objective *objective, const void *parameters,
                                   const ftf_batch *batch, bool with_gradients, double *loss,
                                   ftf_error *error);

@@ -68,6 +68,7 @@ typedef struct {
     const ftf_parameter_map *map;
     const ftf_segment *next;
     const char *vector;
+    bool borrows;
     ftf_error *error;
 } rebuilding;
 
@@ -88,7 +89,8 @@ static ftf_status rebuild_layer(rebuilding *r, const ftf_stage *layer, ftf_stage
     }
     memcpy(arrays + layer->n_arrays, layer->options.items, layer->options.count * sizeof *arrays);
     const ftf_arrays all = {arrays, layer->n_arrays + layer->options.count};
-    return ftf_stage_create(layer->kind, all, NULL, 0, result, r->error);
+    return r->borrows ? ftf_layer_borrowing(layer->kind, all, result, r->error)
+                      : ftf_stage_create(layer->kind, all, NULL, 0, result, r->error);
 }
 
 static ftf_status rebuild(rebuilding *r, const ftf_stage *stage, bool is_head, ftf_stage **result)
@@ -112,26 +114,31 @@ static ftf_status rebuild(rebuilding *r, const ftf_stage *stage, bool is_head, f
     return status;
 }
 
-ftf_status ftf_parameters_apply(const ftf_parameter_map *map, const void *vector, ftf_stage **stage,
-                                ftf_error *error)
+ftf_status ftf_parameters_apply(const ftf_parameter_map *map, const void *vector, bool borrows,
+                                ftf_stage **stage, ftf_error *error)
 {
     const ftf_status status =
-        rebuild(&(rebuilding){map, map->segments, vector, error}, map->root, false, stage);
+        rebuild(&(rebuilding){map, map->segments, vector, borrows, error}, map->root, false, stage);
     return status == FTF_INVALID_ARGUMENT ? FTF_NOT_FINITE : status;
 }
 
-void ftf_parameters_chain(const ftf_parameter_map *map, const void *vector, void *gradients)
+void ftf_parameters_chain(const ftf_parameter_map *map, void *gradients)
 {
     const ftf_kernels *kernels = map->root->isa->kernels[map->root->dtype];
     for (const ftf_segment *s = map->segments; s < map->segments + map->root->n_trained; s++) {
         char *own = (char *)gradients + s->offset;
-        if (s->rule.rate == 0) {
+        if (s->rule.rate == 0)
             memset(own, 0, s->size * ftf_item_size(map->root->dtype));
-            continue;
-        }
-        if (s->is_logarithm)
+        else if (s->is_logarithm)
             kernels->multiply(own, map->exponentials + s->offset, own, s->size, false);
-        if (s->rule.decay != 0)
-            kernels->add(own, (const char *)vector + s->offset, s->rule.decay, s->size);
     }
+}
+
+void ftf_parameters_add_decay(const ftf_parameter_map *map, const void *vector, void *gradients)
+{
+    const ftf_kernels *kernels = map->root->isa->kernels[map->root->dtype];
+    for (const ftf_segment *s = map->segments; s < map->segments + map->root->n_trained; s++)
+        if (s->rule.rate != 0 && s->rule.decay != 0)
+            kernels->add((char *)gradients + s->offset, (const char *)vector + s->offset,
+                         s->rule.decay, s->size);
 }

@@ -33,9 +33,12 @@ void ftf_parameter_map_release(ftf_parameter_map *map);
 
 void ftf_parameters_read(const ftf_parameter_map *map, void *vector);
 
-/* The tree with the vector's values. Fails with FTF_NOT_FINITE if a layer refuses them. */
-ftf_status ftf_parameters_apply(const ftf_parameter_map *map, const void *vector, ftf_stage **stage,
-                                ftf_error *error);
+/* The tree with the vector's values. Fails with FTF_NOT_FINITE if a layer refuses them. One that
+ * `borrows` must be released before the vector changes or another is applied. */
+ftf_status ftf_parameters_apply(const ftf_parameter_map *map, const void *vector, bool borrows,
+                                ftf_stage **stage, ftf_error *error);
 
-/* Turns the gradients of the arrays last applied into the vector's, and adds its decay. */
-void ftf_parameters_chain(const ftf_parameter_map *map, const void *vector, void *gradients);
+/* Turns the gradients of the arrays last applied into the vector's. */
+void ftf_parameters_chain(const ftf_parameter_map *map, void *gradients);
+
+void ftf_parameters_add_decay(const ftf_parameter_map *map, const void *vector, void *gradients);

@@ -287,7 +287,8 @@ cdef extern from "training/epoch.h" nogil:
         ftf_segment *segments
         size_t size
     void ftf_parameters_read(const ftf_parameter_map *map, void *vector)
-    ftf_status ftf_parameters_apply(const ftf_parameter_map *map, const void *vector,
+    void ftf_parameters_add_decay(const ftf_parameter_map *map, const void *vector, void *gradients)
+    ftf_status ftf_parameters_apply(const ftf_parameter_map *map, const void *vector, c_bool borrows,
                                     ftf_stage **stage, ftf_error *error)
 
     ctypedef struct ftf_examples:

@@ -97,7 +97,7 @@ cdef class Objective:
         cdef ftf_model *model
         cdef ftf_error error
         cdef ftf_status status = ftf_parameters_apply(&self.objective.map, self.vector(parameters),
-                                                      &root, &error)
+                                                      False, &root, &error)
         if status == FTF_NOT_FINITE:
             return None
         check(status, &error)
@@ -119,6 +119,7 @@ cdef class Objective:
             status = ftf_objective_evaluate(&self.objective, vector, &batch, with_gradients, &loss,
                                             &error)
         if with_gradients and status == FTF_OK:
+            ftf_parameters_add_decay(&self.objective.map, vector, self.objective.gradients)
             memcpy(self.vector(gradients), self.objective.gradients, cnp.PyArray_NBYTES(gradients))
         return loss_unless_diverged(status, loss, &error)
 

@@ -23,12 +23,17 @@ INLINE vec value_unit_derivative(vec x)
     return decay_times(x * x * v_splat(PI), bell_argument(x, 1) * v_splat(-2 * PI));
 }
 
-/* 2 sig(-steepness u^2) */
+/* 2 sig(a), for a <= 0 */
+INLINE vec twice_logistic(vec a)
+{
+    vec twice_e = v_decay_boosted(a, 1);
+    return v_divide_normal(twice_e, v_fma(twice_e, v_splat(0.5), v_splat(1)));
+}
+
 INLINE vec sigmoid_bell(vec x, double b, real steepness)
 {
     vec u = x * v_splat(1 / b);
-    vec twice_e = v_decay_boosted(u * u * -steepness, 1);
-    return v_divide_normal(twice_e, v_fma(twice_e, v_splat(0.5), v_splat(1)));
+    return twice_logistic(u * u * -steepness);
 }
 INLINE vec sigmoid_bell_derivative(vec x, double b, real steepness)
 {

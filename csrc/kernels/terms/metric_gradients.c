@@ -37,7 +37,8 @@ GRADIENT_KERNEL(absolute, 1, 1, .width = TILE_VECTORS)
 INLINE shares power_shares(site *at, const operands *with)
 {
     vec z = at->x - *with->planes, ratio = v_abs(z) / at->result;
-    vec slope = with->power > 1 ? to_power(ratio, with->power - 1) : v_pow(ratio, with->power - 1);
+    vec slope = with->power > 1 ? to_power_compactly(ratio, with->power - 1)
+                                : call_pow(ratio, with->power - 1);
     return of_difference(with_sign_of(z, at->cotangent * slope));
 }
 GRADIENT_KERNEL(power, 1, 1, .width = 2)

@@ -51,6 +51,7 @@ static ftf_status read_options(ftf_layer *layer, ftf_arrays arrays,
     if ((options->metric || options->metric_parameters.count) && !ftf_takes_metric(kind))
         return ftf_fail(error, FTF_UNKNOWN_PARAMETER, "%s takes no metric", kind->name);
     layer->stage.marginalizes = options->marginalizes;
+    layer->borrows_arrays = options->borrows;
     double factor = 1;
     if (kind->power.name)
         FTF_TRY(ftf_read_scalar(&kind->power, arrays, &factor, error));
@@ -101,7 +102,7 @@ static ftf_status adopt_arrays(ftf_layer *layer, ftf_arrays arrays, ftf_error *e
         else if (spec->extent != FTF_PER_UNIT_AND_PAIR)
             layer->n_lines += spec->extent == FTF_PER_UNIT ? 1 : stage->n_inputs;
         FTF_TRY(ftf_array_adopt(spec, arrays, stage->dtype, stage->n_outputs, stage->n_inputs,
-                                &layer->arrays[stage->n_arrays++], error));
+                                layer->borrows_arrays, &layer->arrays[stage->n_arrays++], error));
     }
     return FTF_OK;
 }
@@ -155,7 +156,7 @@ static ftf_status build(ftf_layer *layer, ftf_arrays arrays, const ftf_layer_opt
 static void destroy(ftf_stage *stage)
 {
     ftf_layer *layer = (ftf_layer *)stage;
-    for (size_t i = 0; i < FTF_MAX_ARRAYS; i++)
+    for (size_t i = 0; !layer->borrows_arrays && i < FTF_MAX_ARRAYS; i++)
         ftf_array_free(&layer->arrays[i]);
     for (ftf_layer_sum *sum = layer->sums; sum < layer->sums + layer->n_sums; sum++) {
         ftf_packed *for_backward = sum->for_backward;

@@ -7,6 +7,7 @@ typedef struct {
     const char *metric; /* NULL for euclidean */
     ftf_arrays metric_parameters;
     bool marginalizes; /* a NaN feature is left out of the row */
+    bool borrows;      /* see ftf_layer_borrowing */
 } ftf_layer_options;
 
 /* `arrays` holds the kind's arrays and numeric options, which are checked and copied. `options` may

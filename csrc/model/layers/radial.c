@@ -16,6 +16,22 @@ static size_t rows_at_once(const ftf_layer *layer)
     return m < FTF_FEW_UNITS ? STRIP_ROWS * (FTF_FEW_UNITS / m) : 1;
 }
 
+typedef struct {
+    ftf_radial_form form;
+    double factor; /* of (r / b)^2 */
+} shortcut;
+
+static shortcut shortcut_to(size_t output)
+{
+    static const shortcut known[FTF_N_ELEMENTWISE_OUTPUTS] = {
+        [FTF_OUTPUT_gaussian] = {FTF_DECAY, -M_LOG2E}, [FTF_OUTPUT_thin_plate] = {FTF_SPLINE, 1},
+        [FTF_OUTPUT_g1] = {FTF_SIGMOID_BELL, -1},      [FTF_OUTPUT_g2] = {FTF_SIGMOID_BELL, -2},
+        [FTF_OUTPUT_g3] = {FTF_OVER_SQUARE, 1},        [FTF_OUTPUT_g4] = {FTF_OVER_FOURTH, 1},
+    };
+    const bool is_known = output < FTF_N_ELEMENTWISE_OUTPUTS && known[output].factor != 0;
+    return is_known ? known[output] : (shortcut){FTF_RATIO_OF_ROOT, 1};
+}
+
 ftf_status ftf_prepare_radial(ftf_layer *layer)
 {
     const bool multiplies = layer->combination == FTF_TIMES_WIDTH;
@@ -29,10 +45,8 @@ ftf_status ftf_prepare_radial(ftf_layer *layer)
         if (ftf_read(widths, dtype, unit) > limit || ftf_read(widths, dtype, unit) < 1 / limit)
             return FTF_OK;
 
-    const size_t output = layer->output.kind->kernel;
-    layer->radial_form = output == FTF_OUTPUT_gaussian     ? FTF_DECAY
-                         : output == FTF_OUTPUT_thin_plate ? FTF_SPLINE
-                                                           : FTF_RATIO_OF_ROOT;
+    const shortcut way = shortcut_to(layer->output.kind->kernel);
+    layer->radial_form = way.form;
     const size_t m = layer->stage.n_outputs, item_size = ftf_item_size(dtype);
     const size_t n_factors = rows_at_once(layer) * m;
     char *factors = layer->radial_factors = calloc(n_factors + layer->kernels->lanes, item_size);
@@ -41,8 +55,7 @@ ftf_status ftf_prepare_radial(ftf_layer *layer)
     for (size_t unit = 0; unit < m; unit++) {
         const double b = ftf_read(widths, dtype, unit);
         const double factor = multiplies ? b * b : 1 / (b * b);
-        ftf_write(factors, dtype, unit,
-                  layer->radial_form == FTF_DECAY ? -M_LOG2E * factor : factor);
+        ftf_write(factors, dtype, unit, way.factor * factor);
     }
     for (size_t done = m; done < n_factors; done *= 2)
         memcpy(factors + done * item_size, factors, ftf_min(done, n_factors - done) * item_size);
