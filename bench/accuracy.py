@@ -18,7 +18,7 @@ from sklearn.compose import (
 )
 from sklearn.datasets import load_iris
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold, StratifiedKFold
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -147,7 +147,8 @@ def defaults(sets):
 def tuned(sets):
     rows = []
     for name in filter(sets.get, GRIDS):
-        folds = StratifiedKFold(4, shuffle=True, random_state=0)
+        n_repeats = max(10_000 // TRAINING_ROWS[name], 1)  # few rows leave one split to chance
+        folds = RepeatedStratifiedKFold(n_splits=4, n_repeats=n_repeats, random_state=0)
         search = GridSearchCV(
             TransferClassifier(random_state=0, dtype="float32"), GRIDS[name], cv=folds
         )

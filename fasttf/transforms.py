@@ -5,6 +5,7 @@ All compute in the precision of their input.
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, ClassVar
 
 from fasttf._core import engine
@@ -89,6 +90,12 @@ class MinkowskiSphere(_Transform, stored=True):
         return cls(rows.shape[1], p, radius or 1)
 
 
+@lru_cache(32)
+def _kept(kind: type[_Transform], isa: str, *counts: int) -> _Transform:
+    """Building a stage takes longer than transforming a hundred rows."""
+    return kind(*counts)
+
+
 def functional_link(
     X: Any, degree: int = 2, harmonics: int = 0, outputs: Iterable[str] = ()
 ) -> Array:
@@ -98,13 +105,15 @@ def functional_link(
     output function named in `outputs`, at its defaults.
     """
     rows = as_rows(X, "X")
+    if type(degree) is type(harmonics) is int and type(outputs) is tuple and not outputs:
+        return _kept(FunctionalLink, engine.current_isa(), rows.shape[1], degree, harmonics)(rows)
     return FunctionalLink(rows.shape[1], degree, harmonics, outputs)(rows)
 
 
 def circular_input(X: Any) -> Array:
     """X, and then each row's `sum(x^2)`."""
     rows = as_rows(X, "X")
-    return CircularInput(rows.shape[1])(rows)
+    return _kept(CircularInput, engine.current_isa(), rows.shape[1])(rows)
 
 
 def minkowski_sphere(X: Any, p: float = 2, radius: float | None = None) -> Array:

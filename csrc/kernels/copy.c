@@ -107,36 +107,23 @@ INLINE void turn_lines(lines l, bool whole, bool has_sequel)
     }
 }
 
-#define MOST_STRANDS 4
-
 /* Weaves n long lines into one, or takes it apart. A square would be mostly empty. */
 INLINE void weave(lines l, real_bits n, bool undoes)
 {
     const size_t length = undoes ? l.n_lines : l.length;
-    const real_bits n_lanes = LANES, shift = __builtin_ctz(LANES);
     for (size_t next = 0; next < length; next += LANES) {
         const size_t first = ftf_min(next, length - LANES);
-        vec given[MOST_STRANDS] = {0};
+        vec given[V_MOST_STRANDS] = {0};
         UNROLLED
         for (size_t i = 0; i < n; i++)
             given[i] =
                 v_load(undoes ? (const real *)l.from + first * n + i * LANES
                               : (const real *)(l.from + (ptrdiff_t)i * l.from_stride) + first);
         UNROLLED
-        for (real_bits i = 0; i < n; i++) {
-#define PLACE(lane)                                                                                \
-    (undoes ? (lane) * n + i : (i * n_lanes + (lane)) % n * n_lanes + (i * n_lanes + (lane)) / n)
-            const vec_bits places = V_EACH_LANE(PLACE);
-#undef PLACE
-            vec result = v_shuffle(given[0], given[1], places & (2 * n_lanes - 1));
-            if (n > 2)
-                result =
-                    v_shuffle(result, v_shuffle(given[2], given[3], places & (2 * n_lanes - 1)),
-                              v_lane_numbers() + (places >> (shift + 1) << shift));
+        for (real_bits i = 0; i < n; i++)
             v_store(undoes ? (real *)(l.to + (ptrdiff_t)i * l.to_step) + first
                            : (real *)l.to + first * n + i * LANES,
-                    result);
-        }
+                    v_weave(given, n, i, undoes));
     }
 }
 
@@ -160,7 +147,7 @@ INLINE bool turn(lines l, bool has_sequel)
     if (l.from_step != sizeof(real) || l.to_stride != sizeof(real) || places % sizeof(real))
         return false;
     const size_t least = ftf_min(l.n_lines, l.length);
-    if (least <= MOST_STRANDS &&
+    if (least <= V_MOST_STRANDS &&
         (weave_either_way(l, 2) || weave_either_way(l, 3) || weave_either_way(l, 4)))
         return true;
     if (least <= 2)

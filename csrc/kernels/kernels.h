@@ -285,10 +285,10 @@ typedef double ftf_smallest_kernel(const ftf_view *x, size_t n_rows, size_t n_co
 typedef void ftf_append_kernel(const ftf_view *x, const ftf_view *y, size_t n_rows,
                                size_t n_columns);
 
-/* These two are in the float64 set only, and take rows of either dtype. `norms` has whole vectors.
- */
-typedef void ftf_norms_kernel(const ftf_view *x, size_t n_rows, size_t n_columns, double p,
-                              double *norms);
+/* These two are in the float64 set only, and take rows of either dtype. `norms` has whole vectors;
+ * without it, the largest norm is returned instead, or NaN if one is. */
+typedef double ftf_norms_kernel(const ftf_view *x, size_t n_rows, size_t n_columns, double p,
+                                double *norms);
 
 /* See model/spheres.h. y has the dtype of x. */
 typedef struct {

@@ -46,24 +46,55 @@ static void pack_lone_unit(const ftf_packed *packed, const ftf_view *planes, siz
     }
 }
 
-/* Their panels are so small that a call for each would cost as much as its work. Returns how many
- * units it did. */
-static size_t pack_short_rows(const ftf_packed *packed, const ftf_view *rows)
+INLINE void unweave(const real *from, real *to, size_t d)
 {
-    const size_t d = packed->n_features,
-                 n_units = packed->first_lone_unit / PANEL_UNITS * PANEL_UNITS;
-    if (packed->n_planes > 1 || d <= 4 || d > 16 || !ftf_has_plain_rows(rows, d))
-        return 0;
-    const char *const from = rows->data;
-    const ptrdiff_t stride = rows->row_stride, step = PANEL_UNITS * sizeof(real);
+    vec given[V_MOST_STRANDS] = {0};
+    UNROLLED
+    for (size_t i = 0; i < d; i++)
+        given[i] = v_load(from + i * LANES);
+    UNROLLED
+    for (size_t i = 0; i < d; i++)
+        v_store(to + i * PANEL_UNITS, v_weave(given, d, i, true));
+}
+
+typedef enum { COLUMNS, WOVEN_ROWS, ROWS } layout;
+
+INLINE size_t pack_vectors(const ftf_packed *packed, ftf_view rows, size_t d, layout given)
+{
+    const size_t n_units = packed->first_lone_unit / PANEL_UNITS * PANEL_UNITS,
+                 height = packed->n_features;
     real *const panels = (real *)packed->values + packed_offset(packed, 0);
     for (size_t unit = 0; unit < n_units; unit += LANES) {
-        real *to = panels + (unit - unit % PANEL_UNITS) * d + unit % PANEL_UNITS;
-        for (size_t i = 0; i < d; i += LANES)
-            v_turn_square(from + (ptrdiff_t)unit * stride + i * sizeof(real), stride,
-                          (char *)(to + i * PANEL_UNITS), step, LANES, d - i, LANES);
+        const char *from = ftf_row(&rows, unit);
+        real *to = panels + (unit - unit % PANEL_UNITS) * height + unit % PANEL_UNITS;
+        if (given == WOVEN_ROWS)
+            unweave((const real *)from, to, d);
+        for (size_t i = 0; given == COLUMNS && i < d; i++, from += rows.column_stride)
+            v_store(to + i * PANEL_UNITS, v_load((const real *)from));
+        for (size_t i = 0; given == ROWS && i < d; i += LANES)
+            v_turn_square(from + i * sizeof(real), rows.row_stride, (char *)(to + i * PANEL_UNITS),
+                          PANEL_UNITS * sizeof(real), LANES, d - i, LANES);
     }
     return n_units;
+}
+
+/* Their panels are so small that a call for each would cost as much as its work. Returns how many
+ * units it did. */
+static size_t pack_short_rows(const ftf_packed *packed, const ftf_view *rows, size_t d)
+{
+    if (packed->n_planes > 1 || d > 16)
+        return 0;
+    if (ftf_has_plain_columns(rows))
+        return pack_vectors(packed, *rows, d, COLUMNS);
+    if (!ftf_has_plain_rows(rows, d))
+        return 0;
+    if (d > V_MOST_STRANDS)
+        return pack_vectors(packed, *rows, d, ROWS);
+    if (d < 2 || !ftf_rows_adjoin(rows, d))
+        return 0;
+    return d == 2   ? pack_vectors(packed, *rows, 2, WOVEN_ROWS)
+           : d == 3 ? pack_vectors(packed, *rows, 3, WOVEN_ROWS)
+                    : pack_vectors(packed, *rows, 4, WOVEN_ROWS);
 }
 
 void KERNEL(pack)(const ftf_packed *packed, const ftf_view *planes, const void *starts)
@@ -71,8 +102,8 @@ void KERNEL(pack)(const ftf_packed *packed, const ftf_view *planes, const void *
     for (size_t unit = 0; starts && unit < packed->n_units; unit += LANES)
         v_store((real *)packed->values + unit,
                 v_load_upto((const real *)starts + unit, packed->n_units - unit, 0));
-    for (size_t unit = pack_short_rows(packed, planes); unit < packed->first_lone_unit;
-         unit += PANEL_UNITS)
+    for (size_t unit = pack_short_rows(packed, planes, packed->n_features);
+         unit < packed->first_lone_unit; unit += PANEL_UNITS)
         pack_panel(packed, planes, unit, packed->n_features);
     for (size_t unit = packed->first_lone_unit; unit < packed->n_units; unit++)
         pack_lone_unit(packed, planes, unit);
@@ -80,11 +111,13 @@ void KERNEL(pack)(const ftf_packed *packed, const ftf_view *planes, const void *
 
 void KERNEL(pack_known)(const ftf_packed *packed, const ftf_view *rows, size_t n_columns)
 {
+    const size_t n_done = pack_short_rows(packed, rows, n_columns);
     for (size_t unit = 0; unit < packed->n_units; unit += PANEL_UNITS) {
         const size_t width = padded(ftf_min(PANEL_UNITS, packed->n_units - unit));
         real *const starts = (real *)packed->values + unit;
         real *const panel = (real *)packed->values + packed_offset(packed, unit);
-        pack_panel(packed, rows, unit, n_columns);
+        if (unit >= n_done)
+            pack_panel(packed, rows, unit, n_columns);
         for (size_t first = 0; first < n_columns; first += REAL_BITS) {
             real *words = first ? panel + (n_columns + first / REAL_BITS - 1) * width : starts;
             for (size_t lane = 0; lane < width; lane += LANES) {

@@ -140,29 +140,39 @@ static __attribute__((noinline)) vec scaled_norms(const group *g, size_t n, doub
     return units * raised(reduce(POWERS, g, n, units, p), 1 / p);
 }
 
-INLINE void find_norms(const ftf_view *x, size_t n_rows, size_t n, double p, real *norms,
-                       bool is_narrow)
+INLINE double find_norms(const ftf_view *x, size_t n_rows, size_t n, double p, real *norms,
+                         bool is_narrow)
 {
+    vec largest = v_splat(0), largest_square = largest;
     for (size_t first = 0; first < n_rows; first += LANES) {
         const group g = group_at(x, first, n_rows, is_narrow);
         const vec squares = p == 2 ? reduce(SQUARES, &g, n, v_splat(1), p) : v_splat(NAN);
         const mask is_safe = v_less_equal(v_splat(is_narrow ? 0 : 0x1p-900), squares) &
                              v_less(squares, v_splat(INFINITY));
+        const bool are_safe = v_mask_bits(is_safe) == (1u << LANES) - 1;
+        if (are_safe && !norms) { /* one root will do for all of them */
+            largest_square = v_at_least(largest_square, squares);
+            continue;
+        }
         vec result = v_sqrt(squares);
-        if (v_mask_bits(is_safe) != (1u << LANES) - 1) {
+        if (!are_safe) {
             const group copy = group_at(x, first, n_rows, is_narrow); /* g stays in registers */
             result = v_select(is_safe, result, scaled_norms(&copy, n, p));
         }
-        v_store(norms + first, result);
+        if (norms)
+            v_store(norms + first, result);
+        else
+            largest = v_larger_magnitude(largest, v_abs(result));
     }
+    if (norms)
+        return 0;
+    return v_any(v_is_nan(largest)) ? NAN : v_largest(v_at_least(largest, v_sqrt(largest_square)));
 }
 
-void KERNEL(norms)(const ftf_view *x, size_t n_rows, size_t n, double p, double *norms)
+double KERNEL(norms)(const ftf_view *x, size_t n_rows, size_t n, double p, double *norms)
 {
-    if (x->dtype == FTF_FLOAT32)
-        find_norms(x, n_rows, n, p, norms, true);
-    else
-        find_norms(x, n_rows, n, p, norms, false);
+    return x->dtype == FTF_FLOAT32 ? find_norms(x, n_rows, n, p, norms, true)
+                                   : find_norms(x, n_rows, n, p, norms, false);
 }
 
 INLINE vec shrunk(vec x, vec scale, bool is_narrow) { return is_narrow ? x * scale : x / scale; }
@@ -171,19 +181,27 @@ INLINE void project_rows(const ftf_sphere_job *job, bool is_narrow)
 {
     const size_t n = job->n_features, n_whole = n / LANES * LANES;
     const double root = 1 / job->p;
+    const vec radius = v_splat(job->radius),
+              usual_scale = 1 / v_at_least(radius, v_splat(REAL_MIN));
     for (size_t first = 0; first < job->n_rows; first += LANES) {
         const group x = group_at(job->x, first, job->n_rows, is_narrow);
         const group y = group_at(job->y, first, job->n_rows, is_narrow);
         const vec norms = v_load(job->norms + first);
-        const vec reach = v_at_least(norms, v_splat(job->radius));
+        const vec reach = v_at_least(norms, radius);
+        const mask is_inside = v_less(norms, radius);
         /* Floats do not show the second rounding of a product with the reciprocal. */
-        const vec scale = is_narrow ? 1 / v_at_least(reach, v_splat(REAL_MIN)) : reach;
+        const vec scale = !is_narrow ? reach
+                          : v_mask_bits(is_inside) == (1u << LANES) - 1
+                              ? usual_scale
+                              : 1 / v_at_least(reach, v_splat(REAL_MIN));
         for (size_t r = 0; n_whole && r < ftf_min(LANES, job->n_rows - first); r++)
             for (size_t i = 0; i < n_whole; i += LANES)
                 store_along(&y, r, i, shrunk(load_along(&x, r, i), v_splat(scale[r]), is_narrow));
         for (size_t i = n_whole; i < n; i++)
             store_across(&y, i, shrunk(load_across(&x, i), scale, is_narrow));
-        store_across(&y, n, raised(1 - raised(norms / reach, job->p), root));
+        /* Outside it is exactly 1, or NaN for a row that is not finite. */
+        const vec share = v_select(is_inside, shrunk(norms, scale, is_narrow), norms - norms + 1);
+        store_across(&y, n, raised(1 - raised(share, job->p), root));
     }
 }
 

@@ -293,8 +293,8 @@ static ftf_status build_sequence(container *self, ftf_error *error)
         stage->kept_per_row += result_size(children[i]);
     }
     /* Columns come in tall blocks, which would push larger layers' rows out of the cache. */
-    stage->takes_columns =
-        children[0]->takes_columns && self->buffer_sizes[0] + self->buffer_sizes[1] <= 1024;
+    stage->takes_columns = children[0]->takes_columns && children[0]->has_dtype &&
+                           self->buffer_sizes[0] + self->buffer_sizes[1] <= 1024;
     stage->record = record_sequence;
     stage->backward = backward_sequence;
     stage->forward = forward_sequence;

@@ -115,12 +115,13 @@ static size_t balance_block_rows(size_t most_rows, size_t n_rows, size_t n_threa
 }
 
 /* Memory gives one long run of a column sooner than several short ones. Most of the scratch memory
- * is room for a copy of the rows, which columns never touch. */
+ * of a layer is room for a copy of the rows, which columns never touch. */
 static size_t tallest_block(const forward_job *job)
 {
     const ftf_model *model = job->model;
     size_t rows = model->block_rows;
-    if (!job->workspace && ftf_keeps_columns(model->root, &job->call->x, job->call->n_rows))
+    if (!job->workspace && model->root->has_dtype &&
+        ftf_keeps_columns(model->root, &job->call->x, job->call->n_rows))
         while (rows < 4 * FTF_TALLEST_BLOCK && rows * model->scratch_per_row <= (size_t)12 << 20)
             rows *= 2;
     return rows;

@@ -222,6 +222,7 @@ ftf_status ftf_link_create(size_t n_inputs, size_t degree, size_t harmonics,
     if (!self)
         return FTF_OUT_OF_MEMORY;
     self->stage.forward = forward;
+    self->stage.takes_columns = true;
     self->stage.backward = backward;
     self->degree = degree;
     self->harmonics = harmonics;

@@ -143,8 +143,6 @@ ftf_status ftf_sphere_create(size_t n_inputs, double p, double radius, ftf_stage
 
 /* ---- Its radius ---- */
 
-#define MOST_BLOCK_ROWS ((size_t)256)
-
 typedef struct {
     const ftf_isa *isa;
     const ftf_view *rows;
@@ -160,7 +158,7 @@ static ftf_status search_rows(void *context, size_t first, size_t count, int thr
 {
     norm_search *s = context;
     const ftf_view copies = ftf_dense_view(s->copies, s->rows->dtype, s->n_columns);
-    double norms[MOST_BLOCK_ROWS], largest = 0;
+    double largest = 0;
     for (const size_t end = first + count; first < end; first += s->block_rows) {
         const size_t n_rows = ftf_min(s->block_rows, end - first);
         const ftf_view given = ftf_view_from(s->rows, first, 0);
@@ -168,10 +166,8 @@ static ftf_status search_rows(void *context, size_t first, size_t count, int thr
             s->copies ? ftf_view_from(&copies, (size_t)thread * s->block_rows, 0) : given;
         if (s->copies)
             ftf_copy(s->isa, &given, &plain, n_rows, s->n_columns);
-        s->isa->kernels[FTF_FLOAT64]->norms(&plain, n_rows, s->n_columns, s->p, norms);
-        for (size_t row = 0; row < n_rows; row++)
-            if (!(norms[row] <= largest))
-                largest = larger(largest, norms[row]);
+        largest = larger(
+            largest, s->isa->kernels[FTF_FLOAT64]->norms(&plain, n_rows, s->n_columns, s->p, NULL));
     }
     double known = s->largest;
     while (!atomic_compare_exchange_weak(&s->largest, &known, larger(known, largest))) {
@@ -185,7 +181,7 @@ ftf_status ftf_largest_norm(const ftf_view *rows, size_t n_rows, size_t n_column
     FTF_TRY(check_positive("p", p, error));
     const size_t row_size = 1 + n_columns * ftf_item_size(rows->dtype);
     norm_search s = {.rows = rows, .n_columns = n_columns, .p = p};
-    s.block_rows = ftf_min(ftf_round_up(1 + 32768 / row_size, 16), MOST_BLOCK_ROWS);
+    s.block_rows = ftf_round_up(1 + 32768 / (row_size + 32), 16);
     FTF_TRY(ftf_isa_current(&s.isa, error));
     const int n_threads = ftf_threads_for(0.02 * (double)n_rows * (double)(row_size + 32));
     if (!ftf_has_plain_rows(rows, n_columns) &&

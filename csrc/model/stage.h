@@ -209,8 +209,9 @@ static inline ftf_view ftf_plain_rows(const ftf_isa *isa, const ftf_view *rows, 
 /* Whether so many rows in Fortran order may go forward as they are. */
 static inline bool ftf_keeps_columns(const ftf_stage *stage, const ftf_view *x, size_t n_rows)
 {
-    return n_rows >= 48 && stage->takes_columns && x->dtype == stage->dtype &&
-           ftf_has_plain_columns(x) && !ftf_has_plain_rows(x, stage->n_inputs);
+    return n_rows >= 48 && stage->takes_columns &&
+           x->dtype == ftf_stage_result_dtype(stage, x->dtype) && ftf_has_plain_columns(x) &&
+           !ftf_has_plain_rows(x, stage->n_inputs);
 }
 
 static inline ftf_view ftf_plain_input(const ftf_stage *stage, const ftf_view *x, ftf_dtype dtype,

@@ -75,6 +75,22 @@ INLINE void v_turn_square(const char *from, ptrdiff_t from_stride, char *to, ptr
     }
 }
 
+#define V_MOST_STRANDS 4
+
+/* Vector i of n lines woven into one, or of one such taken apart. `given` has V_MOST_STRANDS. */
+INLINE vec v_weave(const vec *given, real_bits n, real_bits i, bool undoes)
+{
+    const real_bits n_lanes = LANES, shift = __builtin_ctz(LANES);
+#define PLACE(lane)                                                                                \
+    (undoes ? (lane) * n + i : (i * n_lanes + (lane)) % n * n_lanes + (i * n_lanes + (lane)) / n)
+    const vec_bits places = V_EACH_LANE(PLACE);
+#undef PLACE
+    const vec result = v_shuffle(given[0], given[1], places & (2 * n_lanes - 1));
+    return n <= 2 ? result
+                  : v_shuffle(result, v_shuffle(given[2], given[3], places & (2 * n_lanes - 1)),
+                              v_lane_numbers() + (places >> (shift + 1) << shift));
+}
+
 /* Lane i is the sum of vector i, in an order that is the same for each. The vectors are spent. */
 INLINE vec v_sum_each(vec *vectors)
 {

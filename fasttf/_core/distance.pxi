@@ -109,14 +109,40 @@ cdef const ftf_metric_kind *plain_kind(name, dict parameters) except? NULL:
     return kind
 
 
+cdef enum:
+    LEAST_KEPT_ENTRIES = 64
+    MOST_KEPT_ENTRIES = 1 << 18
+
+cdef tuple last_form = (None, None)
+
+
+cdef tuple form_key(const ftf_metric_kind *kind, ftf_dtype dtype, size_t n_features, dict parameters):
+    """All that a metric depends on, if its one parameter is a matrix that is worth keeping."""
+    if len(parameters) != 1 or not LEAST_KEPT_ENTRIES <= n_features * n_features <= MOST_KEPT_ENTRIES:
+        return None
+    (name, matrix), = parameters.items()
+    if type(matrix) is not NDARRAY or matrix.shape != (n_features, n_features):
+        return None
+    return <size_t>kind, dtype, n_features, current_isa(), name, matrix.tobytes()
+
+
 cdef Metric plain_metric(const ftf_metric_kind *kind, XA, XB, dict parameters):
     if not (is_float_matrix(XA) and is_float_matrix(XB)
             and (<cnp.ndarray>XA).shape[1] == (<cnp.ndarray>XB).shape[1]):
         return None
-    cdef Metric metric = Metric.__new__(Metric)
+    cdef size_t n_features = (<cnp.ndarray>XA).shape[1]
     cdef ftf_dtype dtype = dtype_of(<cnp.ndarray>XA)
-    metric.create(kind, dtype if dtype == dtype_of(<cnp.ndarray>XB) else FTF_FLOAT64,
-                  (<cnp.ndarray>XA).shape[1], parameters)
+    dtype = dtype if dtype == dtype_of(<cnp.ndarray>XB) else FTF_FLOAT64
+    # Factoring a matrix costs more than a small call, and loops pass the same one again.
+    global last_form
+    key = form_key(kind, dtype, n_features, parameters)
+    known_key, known = last_form
+    if key is not None and key == known_key:
+        return known
+    cdef Metric metric = Metric.__new__(Metric)
+    metric.create(kind, dtype, n_features, parameters)
+    if key is not None:
+        last_form = key, metric
     return metric
 
 

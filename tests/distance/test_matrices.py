@@ -145,3 +145,29 @@ def test_unknown_parameters_are_errors(rows):
         pdist(rows, "euclidean", p=3)
     with pytest.raises(TypeError, match=r"it takes VI$"):
         pdist(rows, "mahalanobis", w=np.ones(3))
+
+
+def test_a_repeated_matrix_is_read_again(rng):
+    X, spread = rng.normal(size=(4, 12)), rng.normal(size=(12, 12))
+    VI = spread @ spread.T
+    for _ in range(3):
+        expected = scipy.spatial.distance.cdist(X, X, "mahalanobis", VI=VI)
+        np.testing.assert_allclose(cdist(X, X, "mahalanobis", VI=VI), expected, rtol=1e-12)
+        assert cdist(*[X.astype(np.float32)] * 2, "mahalanobis", VI=VI).dtype == np.float32
+        np.testing.assert_allclose(cdist(X, X, "quadratic", Q=VI), expected**2, rtol=1e-12)
+        before = cdist(X, X, "mahalanobis", VI=VI)
+        assert_same_bits(cdist(X, X, "mahalanobis", VI=VI), before)
+        VI[-1, -1] += 1
+    with pytest.raises(ValueError, match="shape"):
+        cdist(X, X, "mahalanobis", VI=VI.reshape(6, 24))
+
+
+@pytest.mark.parametrize("name", ["euclidean", "cityblock", "cosine"])
+@pytest.mark.parametrize("d", [2, 3, 4, 5, 16])
+def test_short_rows_have_the_same_bits_in_any_layout(name, d, dtype, rng):
+    wide = rng.normal(size=(333, d + 1)).astype(dtype)
+    spaced = wide[:, :d]
+    expected = np.hstack([cdist(spaced[:2], row[None], name) for row in spaced])
+    for rows in spaced, spaced.copy(), np.asfortranarray(spaced):
+        assert_same_bits(cdist(spaced[:2], rows, name), expected)
+        assert_same_bits(cdist(rows, spaced[:1], name), expected[:1].T)

@@ -69,11 +69,15 @@ def test_every_query_agrees_with_scipy(d, dtype):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("name", ["euclidean", "sqeuclidean", "cityblock"])
-@pytest.mark.parametrize("size", ["subnormal", "root of least", "root of most", "most"])
+@pytest.mark.parametrize(
+    "size", ["subnormal", "least", "below the root", "root of least", "root of most", "most"]
+)
 def test_distances_that_underflow_or_overflow(size, name, dtype):
     rng, limits = np.random.default_rng(0), np.finfo(dtype)
     exponent = {
         "subnormal": limits.minexp - 14,
+        "least": limits.minexp + 4,
+        "below the root": limits.minexp // 2 + 26,
         "root of least": (limits.minexp - limits.nmant) // 2 + 5,
         "root of most": limits.maxexp // 2 + 6,
         "most": limits.maxexp,
@@ -81,6 +85,19 @@ def test_distances_that_underflow_or_overflow(size, name, dtype):
     X = np.ldexp(rng.uniform(-0.99, 0.99, (9_000, 2)), exponent).astype(dtype)
     queries = X[:30, ::-1]
     assert_first_of_a_stable_sort(Index(X, name).kneighbors(queries, 3), queries, X, name)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_ties_that_the_caller_makes_by_flushing_subnormals(dtype):
+    torch = pytest.importorskip("torch")
+    values = np.random.default_rng(0).uniform(1, 9, (9_000, 2))
+    X = (values * np.finfo(dtype).smallest_normal).astype(dtype)
+    torch.set_flush_denormal(True)
+    try:
+        found = Index(X, "cityblock").kneighbors(X[:30], 3)
+        assert_first_of_a_stable_sort(found, X[:30], X, "cityblock")
+    finally:
+        torch.set_flush_denormal(False)
 
 
 @pytest.mark.parametrize("n_values", [1, 2, 60, 10**6])

@@ -172,6 +172,8 @@ INLINE void finish_rows(ftf_finish finish, const ftf_finish_job *shared, const f
 
 void KERNEL(finish)(const ftf_finish_job *job, const ftf_view *y)
 {
+    if (ftf_sums_are_distances(job) && y->data == job->sums[0].data)
+        return;
     UNROLLED
     for (int finish = 0; finish <= FTF_YULE; finish++)
         if (finish == (int)job->finish)

@@ -85,6 +85,11 @@ typedef struct {
     size_t n_rows, n_columns;
 } ftf_finish_job;
 
+static inline bool ftf_sums_are_distances(const ftf_finish_job *job)
+{
+    return job->finish == FTF_SUM && !job->redo;
+}
+
 /* y has plain rows, and may be the first sums. */
 typedef void ftf_finish_kernel(const ftf_finish_job *job, const ftf_view *y);
 

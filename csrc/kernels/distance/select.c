@@ -210,7 +210,7 @@ void KERNEL(select)(const ftf_finish_job *job, const ftf_shortlists *lists, int6
     /* A bound on sums holds only where a sum is either right or obviously out of range. */
     const bool needs_roots =
         job->finish == FTF_ROOT && job->least_trusted < REAL_EPSILON * REAL_EPSILON;
-    if (!needs_roots && (job->finish != FTF_SUM || job->redo))
+    if (!needs_roots)
         KERNEL(finish)(job, &job->sums[0]);
 
     enum { BATCH = 64 };

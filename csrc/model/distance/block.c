@@ -236,7 +236,9 @@ void ftf_block_aim(ftf_block *block, ftf_view place)
 {
     const ftf_metric *metric = block->stored->metric;
     const size_t n_columns = block->chunk.n_units;
-    if (block->finishing.n_sums > 1 || metric->passes[0].n_features < 12 || metric->tables)
+    const bool pays =
+        metric->passes[0].n_features >= 12 || ftf_sums_are_distances(&block->finishing);
+    if (block->finishing.n_sums > 1 || !pays || metric->tables)
         return;
     const bool fits =
         (n_columns & (metric->kernels->lanes - 1)) == 0 && ftf_has_plain_rows(&place, n_columns);

@@ -55,23 +55,42 @@ typedef struct {
     size_t n_found;
     double leaf_time, time_in_hand; /* rough nanoseconds; the walk ends if none are left */
     double reach;                   /* a box beyond it holds no neighbour */
+    double underflow;               /* the most that a distance loses to it */
 } walk;
+
+/* A length as the walk's norm gives it. */
+static double measured(const walk *w, double length)
+{
+    return w->norm == FTF_SUM_OF_SQUARES ? length * length : length;
+}
 
 static bool is_out_of_reach(walk *w, size_t middle, bool is_second)
 {
     w->time_in_hand -= NANOSECONDS_PER_BOX;
-    return w->metric->isa->kernels[FTF_FLOAT64]->distance->gap_to_box(
-               w->query, ftf_child_box(w->tree, middle, is_second), w->metric->n_features,
-               w->norm) > w->reach;
+    const ftf_distance_kernels *kernels = w->metric->isa->kernels[FTF_FLOAT64]->distance;
+    return kernels->gap_to_box(w->query, ftf_child_box(w->tree, middle, is_second),
+                               w->metric->n_features, w->norm) > measured(w, w->reach);
 }
 
 /* With room for the rounding and the underflow of a distance, since even a tie may be wanted. */
-static double reach_of(const walk *w, double distance)
+static void set_reach(walk *w, double distance)
 {
-    const bool needs_square = w->norm == FTF_SUM_OF_SQUARES && w->metric->root != 1;
-    const double reach =
-        distance * (1 + 1e-4) + 64 * (w->metric->dtype == FTF_FLOAT32 ? FLT_MIN : DBL_MIN);
-    return needs_square ? reach * reach + 64 * DBL_MIN : reach;
+    const bool is_squared = w->metric->power == 2 && w->metric->root == 1;
+    const double most = distance * (1 + 1e-4) + w->underflow;
+    w->reach = is_squared ? sqrt(most) : most;
+    if (w->reach < 0x1p-490) /* its square would underflow */
+        w->norm = FTF_LARGEST_GAP;
+}
+
+/* The caller's floating-point mode may flush subnormal numbers to 0. */
+static double underflow_of(ftf_dtype dtype)
+{
+    const volatile double least_normal = DBL_MIN;
+    const bool flushes = least_normal / 2 == 0, is_narrow = dtype == FTF_FLOAT32;
+    return 64 * (is_narrow ? FLT_MIN : DBL_MIN) *
+           (flushes     ? 1
+            : is_narrow ? FLT_EPSILON
+                        : DBL_EPSILON);
 }
 
 static void visit_leaf(walk *w, size_t leaf)
@@ -84,7 +103,7 @@ static void visit_leaf(walk *w, size_t leaf)
     w->n_found = kernels->merge_nearer(strip->sums[0].data, w->tree->indices + first,
                                        strip->n_columns, w->own_index, &w->nearest, w->n_found);
     if (w->n_found == w->nearest.k)
-        w->reach = reach_of(w, ftf_read(w->nearest.distances, w->metric->dtype, w->n_found - 1));
+        set_reach(w, ftf_read(w->nearest.distances, w->metric->dtype, w->n_found - 1));
     w->time_in_hand -=
         w->leaf_time + NANOSECONDS_PER_REDO * (double)(w->block->n_ever_redone - n_redone);
 }
@@ -108,7 +127,7 @@ static void visit_all(walk *w)
         while (end - first > 1) {
             border = ftf_middle_leaf(first, end);
             const double gap = w->query[cuts[border].column] - cuts[border].value;
-            const double size = w->norm == FTF_SUM_OF_SQUARES ? gap * gap : fabs(gap);
+            const double size = fabs(gap);
             if (gap > 0) {
                 *top++ = (passed){first, border, false, size};
                 first = border;
@@ -142,6 +161,7 @@ typedef struct {
     size_t first_query, n_ordered; /* of a batch */
     uint32_t *order;               /* within it */
     ftf_thread_blocks blocks;
+    double underflow;
     double exhaustive_nanoseconds;    /* for each query */
     atomic_llong nanoseconds_in_hand; /* saved so far, and some to begin with */
     atomic_bool gave_up;
@@ -168,7 +188,8 @@ static double search_one(const search *s, ftf_block *block, size_t query, double
                           s->results->indices + query * k},
               .leaf_time = leaf_nanoseconds(&s->tree->leaves),
               .time_in_hand = time_in_hand,
-              .reach = INFINITY};
+              .reach = INFINITY,
+              .underflow = s->underflow};
     visit_all(&w);
     for (size_t place = w.n_found; place < k; place++) {
         ftf_write(w.nearest.distances, metric->dtype, place, INFINITY);
@@ -269,6 +290,7 @@ ftf_status ftf_tree_search(const ftf_tree *tree, const ftf_view *queries, size_t
                 queries,
                 nearest,
                 excludes_self,
+                .underflow = underflow_of(leaves->metric->dtype),
                 .exhaustive_nanoseconds = exhaustive / (double)n_queries,
                 .nanoseconds_in_hand = (long long)(exhaustive / 32)};
     FTF_TRY(ftf_allocate_blocks(&s.blocks, leaves, 1, n_threads, cancel));
