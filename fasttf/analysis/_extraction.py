@@ -12,19 +12,13 @@ from fasttf._targets import class_indices
 from fasttf.analysis._boxes import rules_fire, window_rules
 from fasttf.analysis._columns import Columns, Placed, as_stage, find_layers
 from fasttf.analysis._conditions import Interval
+from fasttf.analysis._edges import cut, with_better_edges
 from fasttf.analysis._pruning import Draft, Pruner
 from fasttf.analysis._rule_set import Condition, Rule, RuleSet, Test, deciders, passes
 from fasttf.network import Network
 
 _DEFAULTS_TRIED = 3
-
-
-def _cut(inside: float, outside: float) -> float:
-    """The number with the fewest digits near the middle that keeps these two apart."""
-    middle, room = inside / 2 + outside / 2, abs(inside / 2 - outside / 2)
-    coarsest = -math.floor(math.log10(room or 1)) - 18
-    cuts = (round(middle, digits) + 0.0 for digits in range(max(coarsest, -307), coarsest + 21))
-    return next((cut for cut in cuts if abs(cut - middle) <= room * 0.6), inside)
+_EDGE_ROUNDS = 3
 
 
 def _interval(
@@ -39,9 +33,9 @@ def _interval(
         first, last, number = inside[0], inside[-1], columns.number
         lower, upper = -math.inf, math.inf
         if first > 0:
-            lower = _cut(number(values[first]), number(values[first - 1]))
+            lower = cut(number(values[first]), number(values[first - 1]))
         if last + 1 < known.sum():
-            upper = _cut(number(values[last]), number(values[last + 1]))
+            upper = cut(number(values[last]), number(values[last + 1]))
     return Interval(columns.name(position), lower, upper, gaps_pass, not known.all())
 
 
@@ -74,11 +68,15 @@ def _boxes(columns: Columns, placed: Placed) -> list[list[Test]]:
     return boxes
 
 
+def _failures(net: Network, tests: list[Test], rows: Array) -> dict[Test, Array]:
+    return {test: np.packbits(~passes(net, test, rows)) for test in tests}
+
+
 def _drafts(net: Network, boxes: list[list[Test]], rows: Array, y: Array) -> tuple[Any, Array]:
     """The boxes that hold rows, with their commonest class and the purest first; and other rows."""
     ranked, is_left = [], np.ones(len(rows), bool)
     for box in filter(None, boxes):
-        failures = {test: np.packbits(~passes(net, test, rows)) for test in box}
+        failures = _failures(net, box, rows)
         fires = np.unpackbits(np.bitwise_or.reduce([*failures.values()]), count=len(rows)) == 0
         if fires.any():
             counts = np.bincount(y[fires])
@@ -91,8 +89,8 @@ def _drafts(net: Network, boxes: list[list[Test]], rows: Array, y: Array) -> tup
 def rules(net: Any, X: Any, y: Any = None, cost: float | None = 1) -> RuleSet:
     """IF-THEN rules from the boxes of a classifier's bicentral units. Print them, or predict.
 
-    Without `y`, the network's own answers are taken as right. A condition stays only if it saves
-    more than `cost` errors on X, and a rule likewise; None keeps them all.
+    Without `y`, the network's own answers are taken as right. A condition or a rule stays, and
+    an interval's edge moves, only if that saves more than `cost` errors on X. None changes nothing.
     """
     stage = as_stage(net)
     layers = find_layers(stage, BOX_LAYERS, "rules")
@@ -115,6 +113,12 @@ def rules(net: Any, X: Any, y: Any = None, cost: float | None = 1) -> RuleSet:
         runs = {default: Pruner(drafts, default, truth, cost).run() for default in defaults}
         default = min(runs, key=lambda default: (runs[default][0], len(runs[default][1])))
         kept = runs[default][1]
+        for _ in range(_EDGE_ROUNDS):
+            moved = with_better_edges(stage, columns, rows, truth, kept, default, cost)
+            if moved == kept:
+                break
+            drafts = [Draft(label, _failures(stage, own, rows)) for label, own in moved]
+            kept = Pruner(drafts, default, truth, cost).run()[1]
 
     tests = tuple(tuple(own) for _, own in kept)
     owners, labels = deciders(stage, tests, rows), np.array([*(i for i, _ in kept), default])

@@ -28,7 +28,22 @@ def crisp(X, y, seed=0, name="bicentral", **settings):
 def test_iris_has_short_rules(name):
     found = [rules(crisp(X, SPECIES, seed, name), X, SPECIES) for seed in range(10)]
     short = [r for r in found if len(r) <= 3 and all(len(rule.conditions) <= 2 for rule in r)]
-    assert sum(r.accuracy >= 0.96 and r.agreement >= 0.95 for r in short) >= 7
+    assert sum(r.accuracy >= 0.96 and r.agreement >= 0.95 for r in short) >= 9
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("low", "high"), [(2.2, 5.9), (3.5, 7.3)])
+def test_edges_move_to_where_the_classes_part(low, high, dtype):
+    rows = np.c_[np.arange(101) / 10, np.arange(101) % 3].astype(dtype)
+    y = (rows[:, 0] > low + 0.05) & (rows[:, 0] < high + 0.05)
+    window = Layer.from_params("bicentral", t=[[4.5, 1]], b=np.log([[1.55, 9]]), s=3)
+    net = Network([window, Layer.from_params("logistic", w=[[9]], bias=-4)], classes=[False, True])
+    (rule,) = rules(net, rows, y)
+    ((column, lower, upper),) = [(c.column, c.lower, c.upper) for c in rule.conditions]
+    assert (column, rule.precision, rule.count) == (0, 1, y.sum())
+    assert_allclose([lower, upper], [low + 0.05, high + 0.05])
+    for cost in 14, None:
+        assert rules(net, rows, y, cost)[0].conditions[0].lower == 2.95
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
