@@ -15,21 +15,17 @@ from fasttf.analysis._definite import DefiniteFeatures
 from fasttf.layer import Layer
 from fasttf.network import Network
 
-_UNITS_AT_ONCE, _ROWS_AT_ONCE = 32, 2048
+_UNITS_AT_ONCE = 32
 _FEW_BANDS = 48
 
 
 def activities(placed: Placed, rows: Array) -> Iterator[Array]:
-    """Each unit's, contiguous. Rows are turned in blocks that stay in cache."""
+    """Each unit's, contiguous."""
     layer = placed.layer
     for first in range(0, layer.n_units, _UNITS_AT_ONCE):
         own = {name: array[first : first + _UNITS_AT_ONCE] for name, array in layer.params.items()}
         some = Network([*placed.before, Layer.from_params(layer.name, layer.dtype, **own)])
-        values = np.empty((some.n_outputs, len(rows)), layer.dtype)
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            block = slice(start, start + _ROWS_AT_ONCE)
-            values[:, block] = some(rows[block]).T
-        yield from values
+        yield from some(rows, np.empty((len(rows), some.n_outputs), layer.dtype, "F")).T
 
 
 def _members(activity: Array, lows: Array, starts: Array) -> Iterator[Array]:

@@ -1,7 +1,7 @@
 """A band's definite features: inputs that are constant, or perfectly correlated, inside it."""
 
 import math
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -9,14 +9,25 @@ from fasttf._inputs import Array
 from fasttf._statistics import evenly
 from fasttf.analysis._columns import Columns, equals
 from fasttf.analysis._conditions import Categories, Interval, Tie
+from fasttf.columns import Select
 
 # A few rows rule out most features, so that only the rest are read from all of a large band.
 _SAMPLE_ROWS = 64, 2048
+_COLUMNS_AT_ONCE = 16  # memory gives a cache line of each row, however few are wanted
 _PERFECT = 1 - 1e-11
 
 
 def _rounded(value: float, scale: float) -> float:
     return round(float(value), 5 - math.floor(math.log10(scale))) + 0.0
+
+
+def _turned(rows: Array, group: int) -> Array:
+    """Some neighbouring columns, in Fortran order."""
+    some = rows[:, group * _COLUMNS_AT_ONCE :][:, :_COLUMNS_AT_ONCE]
+    if some.flags.f_contiguous:
+        return some
+    turned = np.empty(some.shape, some.dtype, "F")
+    return Select(some.shape[1], range(some.shape[1]))(some, turned)
 
 
 def _leaders(values: list[Array]) -> Array:
@@ -38,11 +49,15 @@ class DefiniteFeatures:
 
     def __init__(self, columns: Columns) -> None:
         self._columns = columns
-        self._whole = cache(lambda position: np.ascontiguousarray(columns.rows[:, position]))
+        self._turned = cache(partial(_turned, columns.rows))
         self._codes = {i: np.unique(self._whole(i)) for i in columns.used if i in columns.nominal}
         self._features: list[tuple[int, float | None]] = [
             (i, code) for i in columns.used for code in self._codes.get(i, [None])
         ]
+
+    def _whole(self, position: int) -> Array:
+        group, place = divmod(position, _COLUMNS_AT_ONCE)
+        return self._turned(group)[:, place]
 
     def _read(self, features: list[int], members: Array) -> list[Array]:
         is_large = len(members) > _SAMPLE_ROWS[-1]

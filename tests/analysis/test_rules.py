@@ -32,7 +32,7 @@ def test_iris_has_short_rules(name):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize(("low", "high"), [(2.2, 5.9), (3.5, 7.3)])
+@pytest.mark.parametrize(("low", "high"), [(2.2, 5.7), (3.5, 7.3)])
 def test_edges_move_to_where_the_classes_part(low, high, dtype):
     rows = np.c_[np.arange(101) / 10, np.arange(101) % 3].astype(dtype)
     y = (rows[:, 0] > low + 0.05) & (rows[:, 0] < high + 0.05)
