@@ -59,7 +59,10 @@ def converted(draw):
     rivals = {"its source": lambda: partial(getattr(model, "predict", model), X)}
     if is_in_onnx and draw.dtype == np.float32 and not peers.IS_HELD_BACK:
         rivals["ONNX Runtime"] = partial(_in_onnx_runtime, model, X)
-    net = fasttf.convert(model, draw.dtype)
+    try:
+        net = fasttf.convert(model, draw.dtype)
+    except ValueError:  # too ill-conditioned for float32
+        net, name = fasttf.convert(model), f"{name} kept in float64"
     return Workload(f"{name}, {m} x {d}, {n} rows", partial(net.predict, X), rivals)
 
 

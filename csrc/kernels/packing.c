@@ -57,9 +57,7 @@ INLINE void unweave(const real *from, real *to, size_t d)
         v_store(to + i * PANEL_UNITS, v_weave(given, d, i, true));
 }
 
-typedef enum { COLUMNS, WOVEN_ROWS, ROWS } layout;
-
-INLINE size_t pack_vectors(const ftf_packed *packed, ftf_view rows, size_t d, layout given)
+INLINE size_t pack_vectors(const ftf_packed *packed, ftf_view rows, size_t d, bool are_woven)
 {
     const size_t n_units = packed->first_lone_unit / PANEL_UNITS * PANEL_UNITS,
                  height = packed->n_features;
@@ -67,34 +65,53 @@ INLINE size_t pack_vectors(const ftf_packed *packed, ftf_view rows, size_t d, la
     for (size_t unit = 0; unit < n_units; unit += LANES) {
         const char *from = ftf_row(&rows, unit);
         real *to = panels + (unit - unit % PANEL_UNITS) * height + unit % PANEL_UNITS;
-        if (given == WOVEN_ROWS)
+        if (are_woven)
             unweave((const real *)from, to, d);
-        for (size_t i = 0; given == COLUMNS && i < d; i++, from += rows.column_stride)
-            v_store(to + i * PANEL_UNITS, v_load((const real *)from));
-        for (size_t i = 0; given == ROWS && i < d; i += LANES)
+        for (size_t i = 0; !are_woven && i < d; i += LANES)
             v_turn_square(from + i * sizeof(real), rows.row_stride, (char *)(to + i * PANEL_UNITS),
                           PANEL_UNITS * sizeof(real), LANES, d - i, LANES);
     }
     return n_units;
 }
 
-/* Their panels are so small that a call for each would cost as much as its work. Returns how many
- * units it did. */
-static size_t pack_short_rows(const ftf_packed *packed, const ftf_view *rows, size_t d)
+/* A few panels at a time, so that each column is read in a run. What follows it is wanted next. */
+static size_t pack_columns(const ftf_packed *packed, ftf_view rows, size_t d)
 {
-    if (packed->n_planes > 1 || d > 16)
-        return 0;
-    if (ftf_has_plain_columns(rows))
-        return pack_vectors(packed, *rows, d, COLUMNS);
-    if (!ftf_has_plain_rows(rows, d))
+    const size_t n_units = packed->first_lone_unit / PANEL_UNITS * PANEL_UNITS;
+    const size_t height = packed->n_features, run = FTF_COLUMN_RUN / sizeof(real);
+    real *const panels = (real *)packed->values + packed_offset(packed, 0);
+    for (size_t first = 0; first < n_units; first += run) {
+        for (size_t i = 0; i < d; i++) {
+            const real *from = (const real *)ftf_view_from(&rows, 0, i).data;
+            for (size_t unit = first; unit < ftf_min(first + run, n_units); unit += PANEL_UNITS) {
+                UNROLLED
+                for (size_t lane = 0; lane < PANEL_UNITS; lane += LANES) {
+                    if (lane * sizeof(real) % FTF_CACHE_LINE == 0)
+                        __builtin_prefetch(
+                            (void *)((uintptr_t)(from + unit + lane) + run * sizeof(real)), 0, 2);
+                    v_store(panels + unit * height + i * PANEL_UNITS + lane,
+                            v_load(from + unit + lane));
+                }
+            }
+        }
+    }
+    return n_units;
+}
+
+/* Where a call for each panel would cost as much as its work. Returns how many units it did. */
+static size_t pack_whole_panels(const ftf_packed *packed, const ftf_view *rows, size_t d)
+{
+    if (packed->n_planes == 1 && d <= FTF_MOST_COLUMN_RUNS && ftf_has_plain_columns(rows))
+        return pack_columns(packed, *rows, d);
+    if (packed->n_planes > 1 || d > 16 || !ftf_has_plain_rows(rows, d))
         return 0;
     if (d > V_MOST_STRANDS)
-        return pack_vectors(packed, *rows, d, ROWS);
+        return pack_vectors(packed, *rows, d, false);
     if (d < 2 || !ftf_rows_adjoin(rows, d))
         return 0;
-    return d == 2   ? pack_vectors(packed, *rows, 2, WOVEN_ROWS)
-           : d == 3 ? pack_vectors(packed, *rows, 3, WOVEN_ROWS)
-                    : pack_vectors(packed, *rows, 4, WOVEN_ROWS);
+    return d == 2   ? pack_vectors(packed, *rows, 2, true)
+           : d == 3 ? pack_vectors(packed, *rows, 3, true)
+                    : pack_vectors(packed, *rows, 4, true);
 }
 
 void KERNEL(pack)(const ftf_packed *packed, const ftf_view *planes, const void *starts)
@@ -102,7 +119,7 @@ void KERNEL(pack)(const ftf_packed *packed, const ftf_view *planes, const void *
     for (size_t unit = 0; starts && unit < packed->n_units; unit += LANES)
         v_store((real *)packed->values + unit,
                 v_load_upto((const real *)starts + unit, packed->n_units - unit, 0));
-    for (size_t unit = pack_short_rows(packed, planes, packed->n_features);
+    for (size_t unit = pack_whole_panels(packed, planes, packed->n_features);
          unit < packed->first_lone_unit; unit += PANEL_UNITS)
         pack_panel(packed, planes, unit, packed->n_features);
     for (size_t unit = packed->first_lone_unit; unit < packed->n_units; unit++)
@@ -111,7 +128,7 @@ void KERNEL(pack)(const ftf_packed *packed, const ftf_view *planes, const void *
 
 void KERNEL(pack_known)(const ftf_packed *packed, const ftf_view *rows, size_t n_columns)
 {
-    const size_t n_done = pack_short_rows(packed, rows, n_columns);
+    const size_t n_done = pack_whole_panels(packed, rows, n_columns);
     for (size_t unit = 0; unit < packed->n_units; unit += PANEL_UNITS) {
         const size_t width = padded(ftf_min(PANEL_UNITS, packed->n_units - unit));
         real *const starts = (real *)packed->values + unit;

@@ -3,10 +3,39 @@
 #include "kernels/terms/power.h"
 #include "simd/transpose.h"
 
+/* Lanes run over adjoining rows of n values. Returns how many it did. */
+INLINE size_t append_to_woven(const real *x, real *y, size_t n_rows, size_t n)
+{
+    size_t row = 0;
+    for (; row + LANES <= n_rows; row += LANES, x += n * LANES, y += (n + 1) * LANES) {
+        vec given[V_MOST_STRANDS] = {0}, columns[V_MOST_STRANDS] = {0};
+        UNROLLED
+        for (size_t i = 0; i < n; i++)
+            given[i] = v_load(x + i * LANES);
+        UNROLLED
+        for (size_t i = 0; i < n; i++) {
+            columns[i] = v_weave(given, n, i, true);
+            columns[n] += columns[i] * columns[i];
+        }
+        UNROLLED
+        for (size_t i = 0; i <= n; i++)
+            v_store(y + i * LANES, v_weave(columns, n + 1, i, false));
+    }
+    return row;
+}
+
 void KERNEL(append_square)(const ftf_view *x, const ftf_view *y, size_t n_rows, size_t n)
 {
     const ftf_view from = *x, to = *y;
-    for (size_t row = 0; row < n_rows; row++) {
+    size_t row = 0;
+    if (n < V_MOST_STRANDS && n < LANES && ftf_rows_adjoin(x, n) && ftf_rows_adjoin(y, n + 1)) {
+        const real *source = (const real *)from.data;
+        real *target = (real *)to.data;
+        row = n == 1   ? append_to_woven(source, target, n_rows, 1)
+              : n == 2 ? append_to_woven(source, target, n_rows, 2)
+                       : append_to_woven(source, target, n_rows, 3);
+    }
+    for (; row < n_rows; row++) {
         const real *source = ftf_row(&from, row);
         real *target = ftf_row(&to, row);
         vec sum = v_splat(0);

@@ -6,6 +6,8 @@
 #include "kernels/view.h"
 
 #define FTF_MOST_CACHED_WEIGHTS ((size_t)1 << 20) /* bytes, which stay in L2 */
+#define FTF_COLUMN_RUN ((size_t)512) /* bytes; memory is slow to give less of each column */
+#define FTF_MOST_COLUMN_RUNS 512     /* or they and the next would not stay in L2 */
 
 /* One run of memory, or in Fortran order the same run of each column. */
 typedef struct {

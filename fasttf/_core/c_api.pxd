@@ -264,6 +264,8 @@ cdef extern from "model/distance/neighbors.h" nogil:
 cdef extern from "model/distance/columns.h" nogil:
     ftf_status ftf_all_finite(const void *values, ftf_dtype dtype, size_t count, bint allows_nan,
                               c_bool *are_finite, ftf_error *error)
+    ftf_status ftf_reorder_columns(const ftf_view *rows, size_t n_rows, size_t n_columns,
+                                   const size_t *order, void *to, ftf_error *error)
     ftf_status ftf_total_columns(const ftf_view *rows, size_t n_rows, size_t n_columns,
                                  const double *center, bint squares, double *totals,
                                  ftf_cancel_hook cancel, ftf_error *error)

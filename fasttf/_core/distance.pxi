@@ -257,6 +257,21 @@ def column_moments(row_sets, bint with_variance):
     return mean, totals
 
 
+def reordered(cnp.ndarray rows not None, cnp.ndarray order not None):
+    """rows[:, order] in Fortran order, for a permutation."""
+    assert is_float_matrix(rows) and cnp.PyArray_ISALIGNED(rows) and order.shape[0] == rows.shape[1]
+    assert cnp.PyArray_TYPE(order) == NPY_UINTP and cnp.PyArray_ISCARRAY_RO(order)
+    cdef cnp.ndarray result = cnp.PyArray_EMPTY(2, rows.shape, cnp.PyArray_TYPE(rows), 1)
+    cdef ftf_view view = matrix_view(rows)
+    cdef ftf_error error
+    cdef ftf_status status
+    with nogil:
+        status = ftf_reorder_columns(&view, rows.shape[0], rows.shape[1], <size_t *>order.data,
+                                     result.data, &error)
+    check(status, &error)
+    return result
+
+
 def is_plainly_finite(cnp.ndarray rows not None, bint allows_nan=False):
     """False also for an array that is not dense floats."""
     if not (is_float_array(rows) and cnp.PyArray_ISALIGNED(rows) and cnp.PyArray_ISONESEGMENT(rows)):

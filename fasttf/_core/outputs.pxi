@@ -49,6 +49,10 @@ cdef inline bint share_dense_order(cnp.ndarray a, cnp.ndarray b) noexcept:
             or (cnp.PyArray_IS_F_CONTIGUOUS(a) and cnp.PyArray_IS_F_CONTIGUOUS(b)))
 
 
+cdef inline bint has_dense_rows(cnp.ndarray x) noexcept:
+    return x.ndim > 0 and (cnp.PyArray_ISCARRAY_RO(x) or (x.ndim == 2 and cnp.PyArray_ISFARRAY_RO(x)))
+
+
 @cython.final
 @cython.freelist(4)
 cdef class Output:
@@ -115,10 +119,9 @@ cdef class Output:
             check(state.status, NULL)
         return y[()] if out is None and y.ndim == 0 else y
 
-    def map_rows(self, cnp.ndarray x not None, cnp.ndarray gradient, out):
+    cpdef map_rows(self, cnp.ndarray x, cnp.ndarray gradient, out):
         """Either softmax, or its derivative, along the last axis of dense floats."""
-        assert is_float_array(x) and x.ndim > 0
-        assert cnp.PyArray_ISCARRAY_RO(x) or (x.ndim == 2 and cnp.PyArray_ISFARRAY_RO(x))
+        assert is_float_array(x) and has_dense_rows(x)
         cdef ftf_dtype dtype = dtype_of(x)
         cdef cnp.ndarray y = None if out is None else checked_out(out, x.ndim, x.shape, dtype)
         if (y is None or not cnp.PyArray_ISCARRAY(y)
@@ -145,10 +148,12 @@ def output_function(str name, bint derivative, general):
 
     def function(x, *args, out=None, **keywords):
         cdef Output output
-        if args or kind.form == FTF_SOFTMAX or not (is_float_array(x) and are_plain(keywords)):
+        if args or not (is_float_array(x) and are_plain(keywords)):
+            return general(x, args, out, keywords)
+        if kind.form == FTF_SOFTMAX and (derivative or keywords or not has_dense_rows(x)):
             return general(x, args, out, keywords)
         output = Output.__new__(Output)
         output.prepare(kind, keywords, derivative)
-        return output.map(x, out)
+        return output.map_rows(x, None, out) if kind.form == FTF_SOFTMAX else output.map(x, out)
 
     return function

@@ -51,7 +51,7 @@ def uncoded_order(columns: Sequence[Continuous | Compared | Binned]) -> Array | 
         ):
             return None
     positions = [column.position for column in columns]
-    return slice(None) if positions == sorted(positions) else np.array(positions, np.intp)
+    return slice(None) if positions == sorted(positions) else np.array(positions, np.uintp)
 
 
 def uncoded(floats: Array | None, order: Array | slice) -> Array | None:
@@ -59,7 +59,7 @@ def uncoded(floats: Array | None, order: Array | slice) -> Array | None:
     if floats is None:
         return None
     if not isinstance(order, slice):
-        floats = floats.take(order, 1) if floats.flags.c_contiguous else floats.T.take(order, 0).T
+        floats = engine.reordered(floats, order)
     return floats if engine.is_plainly_finite(floats, True) else None
 
 

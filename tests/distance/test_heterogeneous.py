@@ -98,6 +98,17 @@ def test_one_kind_of_column_with_a_constant_one_and_one_query(name, nominal):
     np.testing.assert_allclose(result, plain_heterogeneous(name, X, y, nominal, query, X), 1e-13)
 
 
+def test_a_long_table_has_the_same_bits_in_any_layout(dtype, rng):
+    X = rng.normal(size=(9000, 7)).astype(dtype)
+    X[:, [0, 3]] = rng.integers(0, 4, (9000, 2))
+    X[rng.random(X.shape) < 0.05] = np.nan
+    for name in "heom", "gower":
+        metric = HeterogeneousMetric(name, [0, 3]).fit(X)
+        expected = np.hstack([cdist(X[:2], part, metric) for part in np.split(X, 900)])
+        for rows in X, np.asfortranarray(X), np.repeat(X, 2, axis=1)[:, ::2]:
+            assert_same_bits(cdist(X[:2], rows, metric), expected)
+
+
 def test_gower_counts_more_columns_than_a_word_has_bits(dtype, rng):
     X = np.where(rng.uniform(size=(6, 150)) < 0.3, np.nan, rng.integers(0, 4, (6, 150)))
     expected = plain_heterogeneous("gower", X, range(6), range(70), X, X)

@@ -132,3 +132,11 @@ def test_a_nan_reaches_only_the_columns_computed_from_it():
 def test_a_bad_option_is_named(stage_type, options, named):
     with pytest.raises(ValueError, match=rf"\b{named}\b"):
         stage_type(3, **options)
+
+
+@pytest.mark.parametrize("d", [1, 2, 3, 4])
+def test_short_rows_get_the_same_square_in_any_batch(d, dtype):
+    X = np.random.default_rng(d).normal(size=(101, d)).astype(dtype)
+    result = transforms.circular_input(X)
+    np.testing.assert_allclose(result, np.c_[X, (X**2).sum(axis=1)], 4 * np.finfo(dtype).eps)
+    assert_same_bits(result, np.vstack([transforms.circular_input(row[None]) for row in X]))

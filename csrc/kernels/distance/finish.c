@@ -113,7 +113,8 @@ INLINE vec formula(ftf_finish finish, const ftf_finish_job *job, vec first, vec 
     case FTF_COLUMN_SQUARE:
         return v_select(v_is_nan(first), v_splat(1), first * first);
     default:
-        return boolean_distance(finish, job, row, column);
+        return boolean_distance(finish < FTF_ROGERS_TANIMOTO ? finish : job->finish, job, row,
+                                column);
     }
 }
 
@@ -175,7 +176,8 @@ void KERNEL(finish)(const ftf_finish_job *job, const ftf_view *y)
     if (ftf_sums_are_distances(job) && y->data == job->sums[0].data)
         return;
     UNROLLED
-    for (int finish = 0; finish <= FTF_YULE; finish++)
-        if (finish == (int)job->finish)
+    for (int finish = 0; finish <= FTF_ROGERS_TANIMOTO;
+         finish++) /* the rarer ones share its loop */
+        if (finish == (int)ftf_min(job->finish, FTF_ROGERS_TANIMOTO))
             finish_rows(finish, job, y);
 }

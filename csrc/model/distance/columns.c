@@ -1,6 +1,7 @@
 #include "model/distance/columns.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define VALUES_PER_BLOCK ((size_t)4096)
 
@@ -48,6 +49,33 @@ ftf_status ftf_total_columns(const ftf_view *rows, size_t n_rows, size_t n_colum
                                                     .cancel = cancel});
     free(t.buffer);
     return status;
+}
+
+ftf_status ftf_reorder_columns(const ftf_view *rows, size_t n_rows, size_t n_columns,
+                               const size_t *order, void *to, ftf_error *error)
+{
+    const ftf_isa *isa;
+    FTF_TRY(ftf_isa_current(&isa, error));
+    const size_t item_size = ftf_item_size(rows->dtype);
+    const bool turns = !ftf_has_plain_columns(rows);
+    /* Long runs for memory's sake, of an odd number of cache lines in float32. */
+    const size_t run = ftf_round_up(1 + 32 * VALUES_PER_BLOCK / (n_columns + 32), 32) + 16;
+    const size_t step = turns ? ftf_min(n_rows, run) : n_rows;
+    char *buffer = malloc(1 + turns * step * n_columns * item_size);
+    if (!buffer)
+        return FTF_OUT_OF_MEMORY;
+    const ftf_view turned = ftf_transposed(ftf_dense_view(buffer, rows->dtype, step));
+    for (size_t first = 0; first < n_rows; first += step) {
+        const size_t count = ftf_min(step, n_rows - first);
+        const ftf_view some = ftf_view_from(rows, first, 0);
+        if (turns)
+            ftf_copy(isa, &some, &turned, count, n_columns);
+        for (size_t i = 0; i < n_columns; i++)
+            memcpy((char *)to + (i * n_rows + first) * item_size,
+                   ftf_view_from(turns ? &turned : &some, 0, order[i]).data, count * item_size);
+    }
+    free(buffer);
+    return FTF_OK;
 }
 
 ftf_status ftf_all_finite(const void *values, ftf_dtype dtype, size_t count, bool allows_nan,

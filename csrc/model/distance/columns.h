@@ -1,4 +1,4 @@
-/* Column statistics, from which some metrics take their default parameters. */
+/* Passes over a table's columns, before a metric sees its rows. */
 #pragma once
 
 #include "runtime/dispatch.h"
@@ -8,6 +8,10 @@
 ftf_status ftf_total_columns(const ftf_view *rows, size_t n_rows, size_t n_columns,
                              const double *center, bool squares, double *totals,
                              ftf_cancel_hook cancel, ftf_error *error);
+
+/* Writes column order[i] of the rows, which are aligned, as column i of `to`, in Fortran order. */
+ftf_status ftf_reorder_columns(const ftf_view *rows, size_t n_rows, size_t n_columns,
+                               const size_t *order, void *to, ftf_error *error);
 
 /* Whether `count` aligned values in a row are, or are NaN if that is allowed. */
 ftf_status ftf_all_finite(const void *values, ftf_dtype dtype, size_t count, bool allows_nan,

@@ -34,7 +34,11 @@ ftf_stored ftf_stored_in_place(const ftf_metric *metric, const ftf_view *rows, s
     const size_t row_bytes = prepared_row_bytes(metric), lanes = metric->kernels->lanes;
     size_t chunk_rows =
         metric->serves_layer ? FTF_FEATURE_BLOCK : 2 * KIB / ftf_item_size(metric->dtype);
-    while (chunk_rows > 4 * lanes && chunk_rows * row_bytes > room)
+    const bool reads_runs = !metric->serves_layer && ftf_is_fortran(rows) &&
+                            metric->width <= FTF_MOST_COLUMN_RUNS && n_queries < 24;
+    const size_t least_rows =
+        reads_runs ? FTF_COLUMN_RUN / ftf_item_size(metric->dtype) : 4 * lanes;
+    while (chunk_rows > least_rows && chunk_rows * row_bytes > room)
         chunk_rows /= 2;
     while (chunk_rows > lanes && chunk_rows * row_bytes > 4096 * KIB)
         chunk_rows /= 2;
