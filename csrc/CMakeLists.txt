@@ -72,6 +72,8 @@ include(CheckSymbolExists)
 check_symbol_exists(__x86_64__ "" FASTTF_X86_64)
 add_kernel_set(baseline 128)
 if(FASTTF_X86_64)
+  # GCC would clear each job with `rep stos`, which takes a tenth of the time of a single row.
+  target_compile_options(fasttf_core PRIVATE $<$<C_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
   add_kernel_set(avx2 256 -mavx2 -mfma)
   add_kernel_set(avx512 512 -mavx512f -mavx512dq -mfma)
 endif()
@@ -102,6 +104,10 @@ endfunction()
 
 add_fasttf_library(fasttf SHARED ON)
 target_compile_definitions(fasttf PRIVATE FTF_EXPORTING)
+# Some of the core serves only Python.
+include(CheckLinkerFlag)
+check_linker_flag(C LINKER:--gc-sections FASTTF_LINKER_COLLECTS)
+target_link_options(fasttf PRIVATE $<$<BOOL:${FASTTF_LINKER_COLLECTS}>:LINKER:--gc-sections>)
 set_target_properties(fasttf PROPERTIES VERSION ${version} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 add_fasttf_library(fasttf_static STATIC ON)

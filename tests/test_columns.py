@@ -129,3 +129,12 @@ def test_faults_in_a_table_name_their_cell():
     half_imputed = Network([Impute([0, 0], [NAN, -1]), Layer("tanh", 2, 1)])
     with pytest.raises(ValueError, match="NaN at row 0, column 1"):
         half_imputed.predict([[NAN, NAN]])
+
+
+@pytest.mark.usefixtures("isa")
+def test_select_takes_runs_and_repeats(dtype):
+    X = np.random.default_rng(0).normal(size=(130, 70)).astype(dtype)
+    runs = [*range(3, 60), *[7] * 40, 69, *range(20), *[19] * 17, 5, 4]
+    for columns in runs, [9] * 33, [4], runs[::-1]:
+        for rows in X, X[:1], np.asfortranarray(X):
+            np.testing.assert_array_equal(fasttf.Select(70, columns)(rows), rows[:, columns])

@@ -26,6 +26,14 @@ INLINE void copy_line(const char *from, ptrdiff_t from_stride, char *to, ptrdiff
             return;
         }
     }
+    if (!convert && from_stride == 0 && to_stride == to_size && n >= LANES) {
+        real value;
+        memcpy(&value, from, sizeof value);
+        const vec values = v_splat(value);
+        for (size_t i = 0; i < n; i += LANES)
+            memcpy(to + ftf_min(i, n - LANES) * sizeof(real), &values, sizeof values);
+        return;
+    }
     _Pragma("GCC unroll 4") for (size_t i = 0; i < n; i++)
     {
         real value;

@@ -4,7 +4,7 @@
 
 typedef struct {
     ftf_stage stage;
-    bool is_range;
+    size_t n_runs, *lengths; /* the second follows the columns, and is set where a run begins */
     size_t columns[];
 } gather;
 
@@ -17,12 +17,34 @@ static inline __attribute__((always_inline)) void pick(const gather *self, ftf_v
             ftf_write(ftf_row(&y, row), to, i, ftf_read(ftf_row(&x, row), from, self->columns[i]));
 }
 
+/* How many columns from `first` on follow one another, or are all the same. */
+static size_t run_length(const gather *self, size_t first)
+{
+    const size_t *columns = self->columns + first, n_left = self->stage.n_outputs - first;
+    const size_t step = n_left > 1 && columns[1] != columns[0];
+    size_t length = 1;
+    while (length < n_left && columns[length] == columns[0] + length * step)
+        length++;
+    return length;
+}
+
+static void copy_runs(const gather *self, const ftf_view *x, const ftf_view *y, size_t n_rows)
+{
+    for (size_t i = 0, length; i < self->stage.n_outputs; i += length) {
+        length = self->lengths[i];
+        ftf_view from = ftf_view_from(x, 0, self->columns[i]);
+        const ftf_view to = ftf_view_from(y, 0, i);
+        from.column_stride *= self->columns[i + length - 1] - self->columns[i] == length - 1;
+        ftf_copy(self->stage.isa, &from, &to, n_rows, length);
+    }
+}
+
 static void forward(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass)
 {
     const gather *self = (const gather *)stage;
-    if (self->is_range) {
-        const ftf_view range = ftf_view_from(x, 0, self->columns[0]);
-        ftf_copy(stage->isa, &range, y, pass.n_rows, stage->n_outputs);
+    if (self->n_runs == 1 ||
+        self->n_runs * (4 * pass.n_rows + 60) < pass.n_rows * stage->n_outputs) {
+        copy_runs(self, x, y, pass.n_rows);
     } else if (x->dtype != y->dtype) {
         pick(self, *x, *y, x->dtype, y->dtype, pass.n_rows);
     } else if (x->dtype == FTF_FLOAT32) {
@@ -53,7 +75,7 @@ ftf_status ftf_gather_create(size_t n_inputs, size_t n_outputs, size_t **columns
     if (n_outputs > FTF_MAX_WIDTH)
         return FTF_REFUSE(error, "%zu features make more than %zu columns", n_inputs,
                           FTF_MAX_WIDTH);
-    gather *self = ftf_stage_allocate(sizeof *self + n_outputs * sizeof(size_t), NULL);
+    gather *self = ftf_stage_allocate(sizeof *self + 2 * n_outputs * sizeof(size_t), NULL);
     if (!self)
         return FTF_OUT_OF_MEMORY;
     self->stage.forward = forward;
@@ -62,6 +84,14 @@ ftf_status ftf_gather_create(size_t n_inputs, size_t n_outputs, size_t **columns
     self->stage.n_outputs = n_outputs;
     *columns = self->columns;
     return ftf_stage_finish(&self->stage, ftf_isa_current(&self->stage.isa, error), result);
+}
+
+void ftf_gather_seal(ftf_stage *stage)
+{
+    gather *self = (gather *)stage;
+    self->lengths = self->columns + stage->n_outputs;
+    for (size_t i = 0; i < stage->n_outputs; i += self->lengths[i], self->n_runs++)
+        self->lengths[i] = run_length(self, i);
 }
 
 ftf_status ftf_select_create(size_t n_inputs, ftf_arrays options, ftf_stage **result,
@@ -78,11 +108,9 @@ ftf_status ftf_select_create(size_t n_inputs, ftf_arrays options, ftf_stage **re
     size_t *columns;
     FTF_TRY(ftf_gather_create(n_inputs, count, &columns, result, error));
     gather *self = (gather *)*result;
-    self->is_range = true;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         columns[i] = (size_t)wanted[i];
-        self->is_range &= columns[i] == columns[0] + i;
-    }
+    ftf_gather_seal(*result);
     self->stage.marginalizes = true; /* in the columns that it leaves out */
     self->stage.nanoseconds_per_row = 0.3 * (double)count;
     return FTF_OK;

@@ -60,3 +60,10 @@ def test_the_first_bad_row_of_fortran_order_is_named(dtype):
     X[301, 2], X[77, 6], X[78, 8] = np.nan, np.inf, np.nan
     with pytest.raises(ValueError, match="infinity at row 77, column 6"):
         net.predict(X)
+
+
+def test_long_expanded_rows_go_a_few_at_a_time(dtype):
+    case = Case("mahalanobis_gaussian", *random_inputs("mahalanobis_gaussian", 60, 2, 101))
+    case.check_forward(dtype)
+    layer, X = case.layer(dtype), case.X.astype(dtype)
+    assert_same_bits(layer(X), in_short_batches(layer, X))

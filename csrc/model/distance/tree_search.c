@@ -104,8 +104,11 @@ static void visit_leaf(walk *w, size_t leaf)
                                        strip->n_columns, w->own_index, &w->nearest, w->n_found);
     if (w->n_found == w->nearest.k)
         set_reach(w, ftf_read(w->nearest.distances, w->metric->dtype, w->n_found - 1));
-    w->time_in_hand -=
-        w->leaf_time + NANOSECONDS_PER_REDO * (double)(w->block->n_ever_redone - n_redone);
+    /* An exhaustive search too would redo every pair, unless the rows are equal. */
+    const bool are_equal =
+        w->n_found && ftf_read(w->nearest.distances, w->metric->dtype, w->n_found - 1) == 0;
+    const size_t n_extra = are_equal ? w->block->n_ever_redone - n_redone : 0;
+    w->time_in_hand -= w->leaf_time + NANOSECONDS_PER_REDO * (double)n_extra;
 }
 
 /* A child that was passed on the way down, and how far its side of the cut is. */

@@ -133,6 +133,7 @@ static ftf_status shear(ftf_layer *layer, ftf_error *error)
     FTF_TRY(ftf_gather_create(d, d + 1, &columns, &layer->expansion, error));
     for (size_t i = 0; i <= d; i++)
         columns[i] = ftf_min(i, d - 1); /* the last feature's rotation is 0 */
+    ftf_gather_seal(layer->expansion);
     layer->next_offset = 1;
     return FTF_OK;
 }
@@ -151,6 +152,7 @@ static ftf_status full_form(ftf_layer *layer, ftf_error *error)
             columns[n_pairs + pair] = j;
         }
     }
+    ftf_gather_seal(layer->expansion);
     for (size_t k = 0; k < 3; k++)
         layer->sums[0].gradient_lines[k] = layer->n_lines + k * n_pairs;
     layer->n_lines += 3 * n_pairs;
