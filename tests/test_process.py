@@ -147,6 +147,6 @@ def test_exit_while_a_daemon_thread_is_in_a_call():
         net = fasttf.Network([fasttf.Layer("s1", 8, 4000), fasttf.Layer("s1", 4000, 1)])
         X = np.broadcast_to(np.ones(8), (10**8, 8))
         threading.Thread(target=net, args=(X,), daemon=True).start()
-        time.sleep(0.1)
+        time.sleep(0.02)  # the call next looks for Ctrl-C once the interpreter is gone
     """
     assert run_python(code, check=False).returncode == 0

@@ -27,18 +27,20 @@ def _note_fork():
 os.register_at_fork(after_in_child=_note_fork)
 
 
-cdef c_bool was_interrupted() noexcept nogil:
+cdef c_bool has_signal_raised() noexcept with gil:
     global interruption
-    # Another thread has no signals to handle, and may outlive the interpreter.
-    if PyThread_get_thread_ident() != main_thread:
-        return False
-    with gil:
-        try:
-            PyErr_CheckSignals()
-        except BaseException as error:
-            interruption = error
-            return True
+    try:
+        PyErr_CheckSignals()
+    except BaseException as error:
+        interruption = error
+        return True
     return False
+
+
+# Another thread has no signals to handle, and may outlive the interpreter. This must hold no Python
+# object, or Cython takes the GIL on every way out of it.
+cdef c_bool was_interrupted() noexcept nogil:
+    return PyThread_get_thread_ident() == main_thread and has_signal_raised()
 
 
 cdef int check(ftf_status status, const ftf_error *error) except -1:
