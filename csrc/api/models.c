@@ -20,7 +20,7 @@ static ftf_status load_memory(const void *bytes, size_t size, ftf_model **model,
 {
     FTF_REQUIRE_RESULT(model);
     FTF_REQUIRE(bytes);
-    return ftf_decode(bytes, size, ftf_checksum_start(), model, error);
+    return ftf_decode(bytes, size, ftf_checksum_start(), NULL, model, error);
 }
 
 ftf_status ftf_model_load_memory(const void *bytes, size_t size, ftf_model **model)

@@ -46,15 +46,26 @@ static ftf_status read_at(int file, const char *path, char *bytes, size_t first,
     return FTF_OK;
 }
 
-static ftf_status read_and_decode(int file, const char *path, char *bytes, size_t size,
+/* A file's bytes, which last as long as any layer that has its arrays there. */
+typedef struct {
+    ftf_stage counted;
+    char *bytes;
+} contents;
+
+static void free_contents(ftf_stage *stage) { free(((contents *)stage)->bytes); }
+
+static ftf_status read_and_decode(int file, const char *path, contents *whole, size_t size,
                                   ftf_model **model, ftf_error *error)
 {
+    char *bytes = whole->bytes = ftf_allocate(size);
+    if (!bytes)
+        return FTF_OUT_OF_MEMORY;
     ftf_checksum checksum = ftf_checksum_start();
     for (size_t first = 0; first < size; first += READ_BYTES) {
         FTF_TRY(read_at(file, path, bytes, first, ftf_min(first + READ_BYTES, size), error));
         ftf_checksum_absorb(&checksum, bytes, ftf_min(first + READ_BYTES, size - FTF_WORD));
     }
-    return ftf_decode(bytes, size, checksum, model, error);
+    return ftf_decode(bytes, size, checksum, &whole->counted, model, error);
 }
 
 static ftf_status load_open_file(int file, const char *path, ftf_model **model, ftf_error *error)
@@ -67,11 +78,11 @@ static ftf_status load_open_file(int file, const char *path, ftf_model **model, 
     char header[FTF_HEADER_SIZE];
     FTF_TRY(read_at(file, path, header, 0, ftf_min(size, sizeof header), error));
     FTF_TRY(ftf_check_header(header, size, error));
-    char *bytes = ftf_allocate(size);
-    if (!bytes)
+    contents *whole = ftf_stage_allocate(sizeof *whole, free_contents);
+    if (!whole)
         return FTF_OUT_OF_MEMORY;
-    const ftf_status status = read_and_decode(file, path, bytes, size, model, error);
-    free(bytes);
+    const ftf_status status = read_and_decode(file, path, whole, size, model, error);
+    ftf_stage_release(&whole->counted);
     return status;
 }
 

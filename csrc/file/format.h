@@ -42,9 +42,10 @@ void ftf_encode(const ftf_stage *root, void *bytes, size_t size);
 /* `header` has the file's first FTF_HEADER_SIZE bytes, or all of a shorter one. */
 ftf_status ftf_check_header(const char *header, size_t file_size, ftf_error *error);
 
-/* `checksum` may have absorbed some of the bytes already. */
-ftf_status ftf_decode(const void *bytes, size_t size, ftf_checksum checksum, ftf_model **model,
-                      ftf_error *error);
+/* `checksum` may have absorbed some of the bytes already. Layers copy their arrays, unless there
+ * is a `lender` that owns the bytes. */
+ftf_status ftf_decode(const void *bytes, size_t size, ftf_checksum checksum, ftf_stage *lender,
+                      ftf_model **model, ftf_error *error);
 
 /* ---- disk.c ---- */
 

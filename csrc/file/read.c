@@ -1,6 +1,7 @@
 /* Every count is held against the bytes that are left before anything is allocated for it. */
 #include "file/format.h"
 #include "model/catalogue.h"
+#include "model/kinds.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@
 typedef struct {
     const char *next, *end;
     size_t n_stages;
+    ftf_stage *lender;
     ftf_error *error;
 } reader;
 
@@ -127,7 +129,12 @@ static ftf_status take_record(reader *in, size_t depth, const char *kind, size_t
         FTF_TRY(take_stage(in, depth + 1, &own->children[i]));
     if (depth == 0 && count_left(in) > 0)
         return malformed(in, "bytes follow the last stage");
-    return ftf_model_assemble(kind, arrays, own->children, n_children, model, in->error);
+    if (!in->lender || n_children > 0 || !ftf_layer_kind_named(kind))
+        return ftf_model_assemble(kind, arrays, own->children, n_children, model, in->error);
+    ftf_stage *layer;
+    FTF_TRY(ftf_layer_borrowing(kind, arrays, &layer, in->error));
+    layer->lender = ftf_stage_retain(in->lender);
+    return ftf_model_adopt(layer, model, in->error);
 }
 
 static ftf_status take_stage(reader *in, size_t depth, ftf_model **model)
@@ -179,10 +186,10 @@ ftf_status ftf_check_header(const char *header, size_t file_size, ftf_error *err
     return FTF_OK;
 }
 
-static ftf_status decode_aligned(const char *bytes, size_t size, ftf_model **model,
-                                 ftf_error *error)
+static ftf_status decode_aligned(const char *bytes, size_t size, ftf_stage *lender,
+                                 ftf_model **model, ftf_error *error)
 {
-    reader in = {bytes + FTF_HEADER_SIZE, bytes + size - FTF_WORD, 1, error};
+    reader in = {bytes + FTF_HEADER_SIZE, bytes + size - FTF_WORD, 1, lender, error};
     const ftf_status status = take_stage(&in, 0, model);
     if (status != FTF_INVALID_ARGUMENT && status != FTF_UNKNOWN_PARAMETER)
         return status;
@@ -190,19 +197,19 @@ static ftf_status decode_aligned(const char *bytes, size_t size, ftf_model **mod
     return ftf_fail(error, FTF_BAD_FILE, "the model file cannot be used: %.220s", cause.message);
 }
 
-ftf_status ftf_decode(const void *bytes, size_t size, ftf_checksum checksum, ftf_model **model,
-                      ftf_error *error)
+ftf_status ftf_decode(const void *bytes, size_t size, ftf_checksum checksum, ftf_stage *lender,
+                      ftf_model **model, ftf_error *error)
 {
     FTF_TRY(ftf_check_header(bytes, size, error));
     if (ftf_checksum_finish(checksum, bytes, size - FTF_WORD) !=
         ftf_word_at((const char *)bytes + size - FTF_WORD))
         return ftf_fail(error, FTF_BAD_FILE, "the model file is damaged: its checksum is wrong");
     if ((uintptr_t)bytes % FTF_WORD == 0)
-        return decode_aligned(bytes, size, model, error);
+        return decode_aligned(bytes, size, lender, model, error);
     char *copy = ftf_allocate(size);
     if (!copy)
         return FTF_OUT_OF_MEMORY;
-    const ftf_status status = decode_aligned(memcpy(copy, bytes, size), size, model, error);
+    const ftf_status status = decode_aligned(memcpy(copy, bytes, size), size, NULL, model, error);
     free(copy);
     return status;
 }

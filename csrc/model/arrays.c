@@ -172,6 +172,7 @@ ftf_status ftf_array_adopt(const ftf_array_spec *spec, ftf_arrays arrays, ftf_dt
                           describe_shape(copy).text, describe_shape(given).text);
 
     const size_t size = ftf_array_size(copy), item_size = ftf_item_size(dtype);
+    borrows &= given->n_dimensions > 0 && given->dtype == dtype;
     const void *data = borrows ? given->data : ftf_allocate(size * item_size);
     if (!(copy->data = data))
         return FTF_OUT_OF_MEMORY;

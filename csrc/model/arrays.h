@@ -88,8 +88,8 @@ ftf_status ftf_find_list(ftf_arrays arrays, const char *name, ftf_need need, siz
                          const ftf_array **list, ftf_error *error);
 
 /* A checked copy in `dtype`, at full shape, of the array that `spec` names. A scalar or the default
- * fills the shape. Release it with ftf_array_free, also after a failure. If it `borrows`, the
- * array must be just so already, and is only checked. */
+ * fills the shape. Release it with ftf_array_free, also after a failure. If it `borrows`, an
+ * array that is just so already is only checked, and is not to be released. */
 ftf_status ftf_array_adopt(const ftf_array_spec *spec, ftf_arrays arrays, ftf_dtype dtype,
                            size_t n_units, size_t n_features, bool borrows, ftf_array *copy,
                            ftf_error *error);

@@ -11,7 +11,7 @@ ftf_status ftf_stage_create(const char *kind, ftf_arrays arrays, ftf_stage *cons
 /* How many of a Network's children are its layers. The rest are its heads. */
 size_t ftf_count_layers(const ftf_stage *network);
 
-/* A layer that points at the arrays instead of copying them, so they must outlast it unchanged.
- * They are all there, with the shapes and the dtype that such a layer keeps. */
+/* A layer that points at the arrays which have its dtype and full shape, instead of copying them.
+ * They must outlast it unchanged, which a `lender` may see to. */
 ftf_status ftf_layer_borrowing(const char *kind, ftf_arrays arrays, ftf_stage **layer,
                                ftf_error *error);

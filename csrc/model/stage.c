@@ -43,6 +43,7 @@ void ftf_stage_release(ftf_stage *stage)
             stage->destroy(stage);
         for (size_t i = 0; i < stage->n_children; i++)
             ftf_stage_release(stage->children[i]);
+        ftf_stage_release(stage->lender);
         free(stage->children);
         free(stage);
     }

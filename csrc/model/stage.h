@@ -103,6 +103,7 @@ struct ftf_stage {
     ftf_dtype dtype;
     size_t n_arrays;
     const ftf_array *arrays;
+    ftf_stage *lender; /* if not NULL, a reference to what owns their memory */
 
     /* With `arrays`, what it takes to make the stage again; see kinds.h. */
     const char *kind;

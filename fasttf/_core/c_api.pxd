@@ -200,8 +200,8 @@ cdef extern from "file/format.h" nogil:
     ftf_checksum ftf_checksum_start()
     ftf_status ftf_encoded_size(const ftf_stage *root, size_t *size, ftf_error *error)
     void ftf_encode(const ftf_stage *root, void *bytes, size_t size)
-    ftf_status ftf_decode(const void *bytes, size_t size, ftf_checksum checksum, ftf_model **model,
-                          ftf_error *error)
+    ftf_status ftf_decode(const void *bytes, size_t size, ftf_checksum checksum, ftf_stage *lender,
+                          ftf_model **model, ftf_error *error)
     ftf_status ftf_load_file(const char *path, ftf_model **model, ftf_error *error)
     ftf_status ftf_save_file(const ftf_stage *root, const char *path, ftf_error *error)
 

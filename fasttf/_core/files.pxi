@@ -38,7 +38,7 @@ def decode(const unsigned char[::1] data not None):
     cdef ftf_error error
     cdef ftf_status status
     with nogil:
-        status = ftf_decode(&data[0], data.shape[0], ftf_checksum_start(), &model, &error)
+        status = ftf_decode(&data[0], data.shape[0], ftf_checksum_start(), NULL, &model, &error)
     check(status, &error)
     return model_holding(model)
 

@@ -3,12 +3,13 @@
 import os
 import threading
 
+import numpy as np
 import pytest
 
 import fasttf
 from fasttf import Layer
-from tests.files.reference import saved
-from tests.helpers import run_python
+from tests.files.reference import saved, sealed, stage_record
+from tests.helpers import assert_same_bits, megabytes_grown, run_python
 
 SMALL, LARGE = Layer("tanh", 2, 2, 0), Layer("tanh", 300, 301, 0)
 
@@ -19,6 +20,31 @@ def test_any_path(convert, name, tmp_path):
     LARGE.save(convert(tmp_path / name))
     assert saved(fasttf.load(convert(tmp_path / name))) == saved(LARGE)
     assert os.listdir(tmp_path) == [name]
+
+
+def test_a_layer_and_its_arrays_outlive_the_network_and_the_file(tmp_path):
+    path, X = tmp_path / "model.ftf", np.ones((3, 301))
+    last = Layer("gaussian", 301, 200, 0)
+    fasttf.Network([LARGE, last]).save(path)
+    layer, w = fasttf.load(path).layers[1], fasttf.load(path).layers[0].params["w"]
+    path.write_bytes(bytes(path.stat().st_size))
+    assert_same_bits(w, LARGE.params["w"])
+    assert_same_bits(layer.backward(X, X[:, :200])[0], last.backward(X, X[:, :200])[0])
+    assert saved(layer) == saved(last)
+
+
+def test_arrays_of_another_dtype_or_left_out(tmp_path):
+    w, bias = np.eye(2, dtype=np.float32), np.array([0.5, 2])
+    for arrays, expected in ({"w": w, "bias": bias}, [1.5, 3]), ({"w": w}, [1, 1]):
+        (tmp_path / "model.ftf").write_bytes(sealed(stage_record("linear", arrays)))
+        assert fasttf.load(tmp_path / "model.ftf")([[1, 1]]).tolist() == [expected]
+
+
+def test_loading_takes_twice_the_file_and_gives_it_back(tmp_path):
+    path = tmp_path / "model.ftf"
+    Layer("tanh", 2500, 2500, 0, "float64").save(path)
+    work = f"for _ in range(4): fasttf.load({str(path)!r})"
+    assert megabytes_grown("", work) < 2.5 * path.stat().st_size / 2**20
 
 
 def test_errors_name_the_path(tmp_path):

@@ -51,7 +51,6 @@ static ftf_status read_options(ftf_layer *layer, ftf_arrays arrays,
     if ((options->metric || options->metric_parameters.count) && !ftf_takes_metric(kind))
         return ftf_fail(error, FTF_UNKNOWN_PARAMETER, "%s takes no metric", kind->name);
     layer->stage.marginalizes = options->marginalizes;
-    layer->borrows_arrays = options->borrows;
     double factor = 1;
     if (kind->power.name)
         FTF_TRY(ftf_read_scalar(&kind->power, arrays, &factor, error));
@@ -87,7 +86,7 @@ static bool keeps_totals_by_unit(const ftf_layer *layer)
            by_unit < by_feature * (by_feature > 4096 ? 1.1 : 0.6);
 }
 
-static ftf_status adopt_arrays(ftf_layer *layer, ftf_arrays arrays, ftf_error *error)
+static ftf_status adopt_arrays(ftf_layer *layer, ftf_arrays arrays, bool borrows, ftf_error *error)
 {
     ftf_stage *stage = &layer->stage;
     layer->totals_by_unit = keeps_totals_by_unit(layer);
@@ -101,8 +100,12 @@ static ftf_status adopt_arrays(ftf_layer *layer, ftf_arrays arrays, ftf_error *e
                 layer->padded_units);
         else if (spec->extent != FTF_PER_UNIT_AND_PAIR)
             layer->n_lines += spec->extent == FTF_PER_UNIT ? 1 : stage->n_inputs;
-        FTF_TRY(ftf_array_adopt(spec, arrays, stage->dtype, stage->n_outputs, stage->n_inputs,
-                                layer->borrows_arrays, &layer->arrays[stage->n_arrays++], error));
+        ftf_array *own = &layer->arrays[stage->n_arrays];
+        const ftf_array *given = ftf_array_named(arrays, spec->name);
+        const ftf_status status = ftf_array_adopt(spec, arrays, stage->dtype, stage->n_outputs,
+                                                  stage->n_inputs, borrows, own, error);
+        layer->is_borrowed[stage->n_arrays++] = borrows && given && given->data == own->data;
+        FTF_TRY(status);
     }
     return FTF_OK;
 }
@@ -144,7 +147,7 @@ static ftf_status build(ftf_layer *layer, ftf_arrays arrays, const ftf_layer_opt
     layer->kernels = layer->stage.isa->kernels[layer->stage.dtype];
     FTF_TRY(read_options(layer, arrays, options, error));
     FTF_TRY(read_shape(layer, arrays, error));
-    FTF_TRY(adopt_arrays(layer, arrays, error));
+    FTF_TRY(adopt_arrays(layer, arrays, options->borrows, error));
     FTF_TRY(ftf_follow_recipe(layer, options, error));
     ftf_plan_few_units(layer);
     estimate_costs(layer);
@@ -156,8 +159,9 @@ static ftf_status build(ftf_layer *layer, ftf_arrays arrays, const ftf_layer_opt
 static void destroy(ftf_stage *stage)
 {
     ftf_layer *layer = (ftf_layer *)stage;
-    for (size_t i = 0; !layer->borrows_arrays && i < FTF_MAX_ARRAYS; i++)
-        ftf_array_free(&layer->arrays[i]);
+    for (size_t i = 0; i < FTF_MAX_ARRAYS; i++)
+        if (!layer->is_borrowed[i])
+            ftf_array_free(&layer->arrays[i]);
     for (ftf_layer_sum *sum = layer->sums; sum < layer->sums + layer->n_sums; sum++) {
         ftf_packed *for_backward = sum->for_backward;
         free(for_backward ? for_backward->values : NULL);

@@ -65,7 +65,8 @@ typedef struct {
     const ftf_kernels *kernels;
     ftf_array arrays[FTF_MAX_ARRAYS];
     size_t first_lines[FTF_MAX_ARRAYS], n_lines, padded_units;
-    bool borrows_arrays, is_euclidean;
+    bool is_borrowed[FTF_MAX_ARRAYS];
+    bool is_euclidean;
     bool totals_by_unit; /* those of w are a line of features for each unit instead */
     double power;
 
