@@ -1,6 +1,7 @@
 #include "kernels/columns.h"
 
 _Static_assert(sizeof(vec) <= FTF_COLUMN_SCRATCH, "a row has a result for each lane");
+_Static_assert(FTF_WHOLE_ROWS % LANES == 0, "a block of so many rows has whole vectors");
 
 INLINE vec merged(vec a, vec b, bool multiplies) { return multiplies ? a * b : a + b; }
 

@@ -55,6 +55,9 @@ typedef void ftf_softmax_gradient_kernel(const ftf_view *g, const ftf_view *f, c
 /* Blocks of rows are best a multiple of this. */
 #define FTF_TILE_ROWS ((size_t)6)
 
+/* So many fill whole tiles, and whole vectors of every kernel set. */
+#define FTF_WHOLE_ROWS (8 * FTF_TILE_ROWS)
+
 typedef struct {
     size_t n_units, n_features, n_planes, first_lone_unit;
     size_t size; /* bytes */

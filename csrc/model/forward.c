@@ -108,9 +108,8 @@ static size_t balance_block_rows(size_t most_rows, size_t n_rows, size_t n_threa
         return n_rows;
     size_t n_blocks = ftf_round_up(ftf_divide_up(n_rows, most_rows), n_threads);
     size_t block_rows = ftf_divide_up(n_rows, n_blocks);
-    const size_t whole_vectors =
-        8 * FTF_TILE_ROWS; /* of any kernel set, should lanes run over rows */
-    const size_t step = block_rows > 2 * whole_vectors ? whole_vectors : FTF_TILE_ROWS;
+    /* Either step divides `most_rows`, which is FTF_TILE_ROWS times a power of two. */
+    const size_t step = block_rows > 2 * FTF_WHOLE_ROWS ? FTF_WHOLE_ROWS : FTF_TILE_ROWS;
     return block_rows < FTF_TILE_ROWS ? block_rows : ftf_round_up(block_rows, step);
 }
 
@@ -122,7 +121,7 @@ static size_t tallest_block(const forward_job *job)
     size_t rows = model->block_rows;
     if (!job->workspace && model->root->has_dtype &&
         ftf_keeps_columns(model->root, &job->call->x, job->call->n_rows))
-        while (rows < 4 * FTF_TALLEST_BLOCK && rows * model->scratch_per_row <= (size_t)12 << 20)
+        while (rows < 4 * FTF_LIGHT_BLOCK_ROWS && rows * model->scratch_per_row <= (size_t)12 << 20)
             rows *= 2;
     return rows;
 }

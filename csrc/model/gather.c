@@ -34,7 +34,8 @@ static void copy_runs(const gather *self, const ftf_view *x, const ftf_view *y, 
         length = self->lengths[i];
         ftf_view from = ftf_view_from(x, 0, self->columns[i]);
         const ftf_view to = ftf_view_from(y, 0, i);
-        from.column_stride *= self->columns[i + length - 1] - self->columns[i] == length - 1;
+        if (length > 1 && self->columns[i + 1] == self->columns[i])
+            from.column_stride = 0;
         ftf_copy(self->stage.isa, &from, &to, n_rows, length);
     }
 }

@@ -13,7 +13,7 @@ static size_t choose_block_rows(const ftf_stage *root)
     size_t rows = (root->weight_bytes > FTF_MOST_CACHED_WEIGHTS ? 16 : 8) * FTF_TILE_ROWS;
     while (rows > FTF_TILE_ROWS && rows * root->scratch_per_row > 8 * mebibyte)
         rows /= 2;
-    while (rows < FTF_TALLEST_BLOCK && (double)rows * root->nanoseconds_per_row < 600 &&
+    while (rows < FTF_LIGHT_BLOCK_ROWS && (double)rows * root->nanoseconds_per_row < 600 &&
            rows * (root->n_inputs + root->n_outputs) <= 2048 &&
            rows * root->scratch_per_row <= mebibyte / 8)
         rows *= 2;

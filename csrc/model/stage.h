@@ -13,7 +13,7 @@
 #define FTF_MAX_DEPTH 64
 #define FTF_MAX_STAGES ((size_t)1 << 20)
 
-#define FTF_TALLEST_BLOCK (64 * FTF_TILE_ROWS) /* of a forward pass */
+#define FTF_LIGHT_BLOCK_ROWS (64 * FTF_TILE_ROWS) /* what the lightest models take at once */
 
 /* What the stages share with a pass's driver. It begins the scratch memory, which is aligned. */
 typedef struct {
@@ -210,7 +210,7 @@ static inline ftf_view ftf_plain_rows(const ftf_isa *isa, const ftf_view *rows, 
 /* Whether so many rows in Fortran order may go forward as they are. */
 static inline bool ftf_keeps_columns(const ftf_stage *stage, const ftf_view *x, size_t n_rows)
 {
-    return n_rows >= 48 && stage->takes_columns &&
+    return n_rows >= FTF_WHOLE_ROWS && stage->takes_columns &&
            x->dtype == ftf_stage_result_dtype(stage, x->dtype) && ftf_has_plain_columns(x) &&
            !ftf_has_plain_rows(x, stage->n_inputs);
 }

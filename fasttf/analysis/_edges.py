@@ -15,12 +15,15 @@ from fasttf.network import Network
 Rules = list[tuple[int, list[Test]]]
 
 
-def cut(inside: float, outside: float) -> float:
-    """The number with the fewest digits near the middle that keeps these two apart."""
+def cut(columns: Columns, last_in: float, first_out: float) -> float:
+    """The number with the fewest digits near the middle that keeps two values apart."""
+    inside, outside = columns.number(last_in), columns.number(first_out)
     middle, room = inside / 2 + outside / 2, abs(inside / 2 - outside / 2)
     coarsest = -math.floor(math.log10(room or 1)) - 18
     cuts = (round(middle, digits) + 0.0 for digits in range(max(coarsest, -307), coarsest + 21))
-    return next((cut for cut in cuts if abs(cut - middle) <= room * 0.6), inside)
+    found = next((cut for cut in cuts if abs(cut - middle) <= room * 0.6), inside)
+    # Between neighbouring floats there is nothing else.
+    return found if min(inside, outside) < columns.number(found) < max(inside, outside) else inside
 
 
 def _better_count(gains: Array, count: int, cost: float) -> int:
@@ -44,7 +47,7 @@ def _moved(
         outward = slice(inside[::step][0], None, step)
         count = _better_count(gains[outward], len(inside), cost)
         if count != len(inside):
-            edge = cut(*map(columns.number, values[outward][count - 1 : count + 1]))
+            edge = cut(columns, *values[outward][count - 1 : count + 1])
             interval = (
                 replace(interval, upper=edge) if side == "upper" else replace(interval, lower=edge)
             )

@@ -30,12 +30,12 @@ def _interval(
     if are_in.all():
         return None
     if len(inside):
-        first, last, number = inside[0], inside[-1], columns.number
+        first, last = inside[0], inside[-1]
         lower, upper = -math.inf, math.inf
         if first > 0:
-            lower = cut(number(values[first]), number(values[first - 1]))
+            lower = cut(columns, values[first], values[first - 1])
         if last + 1 < known.sum():
-            upper = cut(number(values[last]), number(values[last + 1]))
+            upper = cut(columns, values[last], values[last + 1])
     return Interval(columns.name(position), lower, upper, gaps_pass, not known.all())
 
 

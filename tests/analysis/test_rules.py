@@ -46,6 +46,19 @@ def test_edges_move_to_where_the_classes_part(low, high, dtype):
         assert rules(net, rows, y, cost)[0].conditions[0].lower == 2.95
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_edge_parts_neighbouring_floats(sign, dtype):
+    window = Layer.from_params("bicentral", t=[[0]], b=np.log([[0.2]]), s=3)
+    net = Network([window, Layer.from_params("logistic", w=[[9]], bias=-4)], classes=[False, True])
+    last = dtype(0.3)
+    for _ in range(4):
+        first_out = np.nextafter(last, dtype(1))
+        sizes = np.repeat(np.array([0, 0.1, last, first_out, 1], dtype), [10, 10, 5, 30, 10])
+        assert rules(net, sign * sizes[:, None], sizes <= last).accuracy == 1
+        last = first_out
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_the_figures_are_those_of_the_rules_as_they_read(dtype):
     table = X.astype(dtype)

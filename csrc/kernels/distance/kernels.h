@@ -61,8 +61,8 @@ typedef enum {
     FTF_KENDALL,       /* 1 - (S - T) / constant, for integers */
     FTF_COLUMN_TERM,   /* S * constant, or 1 for NaN */
     FTF_COLUMN_SQUARE, /* S^2, or 1 for NaN */
-    /* These take the four cells of a contingency table, or one integer sum with a, b and the
-     * number of features in `constant`. */
+    /* These must stay last. They take the four cells of a contingency table, or one integer sum
+     * with a, b and the number of features in `constant`. */
     FTF_DICE,
     FTF_JACCARD,
     FTF_ROGERS_TANIMOTO,

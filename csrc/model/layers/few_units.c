@@ -39,9 +39,10 @@ void ftf_plan_few_units(ftf_layer *layer)
         const ftf_packed packed = layer->metric ? ftf_stored_chunk(&sum->stored, 0) : sum->packed;
         const ftf_term term = layer->metric ? FTF_TERM_square : sum->term;
         const size_t least = break_even(layer, term, &packed, false);
-        sum->least_rows_to_turn = least <= FTF_TALLEST_BLOCK ? least : SIZE_MAX;
-        layer->stage.takes_columns = layer->kind->recipe == FTF_FAN_IN &&
-                                     break_even(layer, term, &packed, true) <= FTF_TALLEST_BLOCK;
+        sum->least_rows_to_turn = least <= FTF_LIGHT_BLOCK_ROWS ? least : SIZE_MAX;
+        if (layer->kind->recipe == FTF_FAN_IN) /* which has this sum alone */
+            layer->stage.takes_columns =
+                break_even(layer, term, &packed, true) <= FTF_LIGHT_BLOCK_ROWS;
     }
 }
 
