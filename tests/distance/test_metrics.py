@@ -144,6 +144,14 @@ def test_many_equal_rows_do_not_hide_tiny_ones(p, dtype):
         assert_as_promised(cdist(X, X, "minkowski", p=p), expected.astype(float), "minkowski")
 
 
+def test_canberra_at_every_magnitude(dtype, rng):
+    limits, small = np.finfo(dtype), rng.integers(-3, 4, (9, 5))
+    expected = scipy.spatial.distance.pdist(small, "canberra")
+    for exponent in range(limits.minexp - limits.nmant, limits.maxexp - 2):
+        X = np.ldexp(small, exponent).astype(dtype)
+        assert_as_promised(pdist(X, "canberra"), expected, "canberra")
+
+
 @pytest.mark.parametrize("name", ["cosine", "correlation"])
 def test_long_equal_rows_are_exactly_zero_apart(name, dtype, rng):
     X = ((rng.random((200, 784)) < 0.7) * 0.3).astype(dtype)

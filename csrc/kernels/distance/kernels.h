@@ -8,7 +8,7 @@
 typedef enum {
     FTF_AS_GIVEN,
     FTF_NEGATED,
-    FTF_MODERATE,         /* x, but tiny for 0, and NaN if it is too small or large for Canberra */
+    FTF_MODERATE, /* x scaled, but tiny for 0, and NaN if it is too small or large for Canberra */
     FTF_WEIGHTED_OFFSETS, /* (x - center) * weights */
     FTF_CENTERED,         /* (x - its own mean) * weights */
     FTF_PROFILE,          /* x / sum(x), or 0 for a sum of 0 */

@@ -94,14 +94,16 @@ INLINE void negate(const real *x, real *y, size_t n)
         v_store(y + i, -v_load_upto(x + i, n - i, 0));
 }
 
-/* The stand-in for 0 is lost beside any other value, and spares a test for 0 / 0. */
+/* The stand-in for 0 is lost beside any other value, and spares a test for 0 / 0. Canberra ignores
+ * a common factor, so floats are lifted: tails and probabilities are often tiny, and little is
+ * huge. */
 INLINE void keep_moderate(const real *x, real *y, size_t n)
 {
     const vec stand_in = v_splat(BY_DTYPE(0x1p-126, 0x1p-400));
     const vec least = v_splat(BY_DTYPE(0x1p-100, 0x1p-300)),
               most = v_splat(BY_DTYPE(0x1p126, 0x1p300));
     for (size_t i = 0; i < n; i += LANES) {
-        vec value = v_load_upto(x + i, n - i, 0), size = v_abs(value);
+        vec value = v_load_upto(x + i, n - i, 0) * BY_DTYPE(0x1p50f, 1), size = v_abs(value);
         vec other = v_select(v_equal(value, v_splat(0)), stand_in, v_splat(NAN));
         v_store(y + i, v_select(v_less(least, size) & v_less(size, most), value, other));
     }
