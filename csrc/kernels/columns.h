@@ -9,7 +9,8 @@ typedef struct {
     const real *x, *values;
     ptrdiff_t x_step, next_offset;
     size_t values_step, plane_step;
-    size_t n_steps, n_rows; /* which fill whole vectors */
+    size_t n_steps;
+    size_t n_rows; /* which fill whole vectors */
     real start;
     real *results;
     double power;

@@ -48,13 +48,11 @@ static void pack_lone_unit(const ftf_packed *packed, const ftf_view *planes, siz
 
 INLINE void unweave(const real *from, real *to, size_t d)
 {
-    vec given[V_MOST_STRANDS] = {0};
+    vec columns[V_MOST_STRANDS];
+    v_load_columns(from, d, columns);
     UNROLLED
     for (size_t i = 0; i < d; i++)
-        given[i] = v_load(from + i * LANES);
-    UNROLLED
-    for (size_t i = 0; i < d; i++)
-        v_store(to + i * PANEL_UNITS, v_weave(given, d, i, true));
+        v_store(to + i * PANEL_UNITS, columns[i]);
 }
 
 INLINE size_t pack_vectors(const ftf_packed *packed, ftf_view rows, size_t d, bool are_woven)

@@ -8,15 +8,11 @@ INLINE size_t append_to_woven(const real *x, real *y, size_t n_rows, size_t n)
 {
     size_t row = 0;
     for (; row + LANES <= n_rows; row += LANES, x += n * LANES, y += (n + 1) * LANES) {
-        vec given[V_MOST_STRANDS] = {0}, columns[V_MOST_STRANDS] = {0};
+        vec columns[V_MOST_STRANDS] = {0};
+        v_load_columns(x, n, columns);
         UNROLLED
         for (size_t i = 0; i < n; i++)
-            given[i] = v_load(x + i * LANES);
-        UNROLLED
-        for (size_t i = 0; i < n; i++) {
-            columns[i] = v_weave(given, n, i, true);
             columns[n] += columns[i] * columns[i];
-        }
         UNROLLED
         for (size_t i = 0; i <= n; i++)
             v_store(y + i * LANES, v_weave(columns, n + 1, i, false));
@@ -118,7 +114,7 @@ INLINE void store_across(const group *g, size_t column, vec values)
 /* One copy, or it would be most of this file's code. */
 static __attribute__((noinline)) vec any_power(vec base, double power)
 {
-    return to_power_compactly(base, power);
+    return to_power(base, power);
 }
 
 INLINE vec raised(vec base, double power)

@@ -1,4 +1,4 @@
-/* The one loop nest for y[row][unit] = reduce over features of term(x[row][feature], parameters).
+/* The loop nest for y[row][unit] = reduce over features of term(x[row][feature], parameters).
  * A file that includes it describes a `term` and gets kernels specialised by inlining.
  *
  * Lanes run over units and x is broadcast, so no lane ever meets another and a row's arithmetic is

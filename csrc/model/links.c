@@ -133,11 +133,9 @@ static void retract(const link_stage *self, columns values, columns cotangents)
 static columns take_columns(const ftf_stage *stage, const ftf_view *rows, size_t n_columns,
                             ftf_dtype dtype, ftf_pass *pass)
 {
-    const columns block = {ftf_take_scratch(pass, stage->n_outputs, dtype).data, dtype,
-                           pass->n_rows};
-    const ftf_view to = as_rows(block);
+    const ftf_view to = ftf_take_columns(pass, stage->n_outputs, dtype);
     ftf_copy(stage->isa, rows, &to, pass->n_rows, n_columns);
-    return block;
+    return (columns){to.data, dtype, pass->n_rows};
 }
 
 static void forward(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fasttf.h"
+#include "kernels/view.h"
 
 #include <stdbool.h>
 
@@ -34,7 +35,5 @@ ftf_status ftf_parallel_for(const ftf_job *job);
 static inline size_t ftf_blocks_per_task(size_t n_blocks, double block_nanoseconds,
                                          size_t n_threads)
 {
-    const size_t by_time = (size_t)(400e3 / (1 + block_nanoseconds));
-    const size_t by_count = n_blocks / (8 * n_threads);
-    return 1 + (by_time < by_count ? by_time : by_count);
+    return 1 + ftf_min((size_t)(400e3 / (1 + block_nanoseconds)), n_blocks / (8 * n_threads));
 }

@@ -91,6 +91,18 @@ INLINE vec v_weave(const vec *given, real_bits n, real_bits i, bool undoes)
                               v_lane_numbers() + (places >> (shift + 1) << shift));
 }
 
+/* The n columns of LANES adjoining rows. */
+INLINE void v_load_columns(const real *rows, size_t n, vec *columns)
+{
+    vec given[V_MOST_STRANDS] = {0};
+    UNROLLED
+    for (size_t i = 0; i < n; i++)
+        given[i] = v_load(rows + i * LANES);
+    UNROLLED
+    for (size_t i = 0; i < n; i++)
+        columns[i] = v_weave(given, n, i, true);
+}
+
 /* Lane i is the sum of vector i, in an order that is the same for each. The vectors are spent. */
 INLINE vec v_sum_each(vec *vectors)
 {

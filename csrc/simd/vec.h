@@ -58,7 +58,7 @@ typedef float narrow_vec __attribute__((vector_size(LANES * sizeof(float))));
  *   v_larger_magnitude      of two values without sign bits, keeping either's NaN
  *   v_at_most, v_at_least   bound their first argument and keep its NaN
  *   v_positive_part         max(x, 0), which is 0 for a quiet NaN
- *   v_sum, v_largest        fold the upper half of the lanes onto the lower, until one is left */
+ *   v_sum, v_largest        fold the lanes; v_sum always adds the upper half to the lower */
 #if defined(__x86_64__)
 #include "simd/x86.h"
 #elif defined(__aarch64__)

@@ -30,12 +30,13 @@ ftf_stored ftf_stored_in_place(const ftf_metric *metric, const ftf_view *rows, s
                                size_t n_queries)
 {
     /* A chunk stays in L2 while the queries pass; for a few, it is not worth leaving L1. */
-    const size_t room = n_queries < 24 ? 16 * KIB : 128 * KIB;
+    const bool are_few = n_queries < 24;
+    const size_t room = are_few ? 16 * KIB : 128 * KIB;
     const size_t row_bytes = prepared_row_bytes(metric), lanes = metric->kernels->lanes;
     size_t chunk_rows =
         metric->serves_layer ? FTF_FEATURE_BLOCK : 2 * KIB / ftf_item_size(metric->dtype);
     const bool reads_runs = !metric->serves_layer && ftf_is_fortran(rows) &&
-                            metric->width <= FTF_MOST_COLUMN_RUNS && n_queries < 24;
+                            metric->width <= FTF_MOST_COLUMN_RUNS && are_few;
     const size_t least_rows =
         reads_runs ? FTF_COLUMN_RUN / ftf_item_size(metric->dtype) : 4 * lanes;
     while (chunk_rows > least_rows && chunk_rows * row_bytes > room)

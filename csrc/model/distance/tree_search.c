@@ -102,12 +102,12 @@ static void visit_leaf(walk *w, size_t leaf)
     kernels->finish(strip, &strip->sums[0]);
     w->n_found = kernels->merge_nearer(strip->sums[0].data, w->tree->indices + first,
                                        strip->n_columns, w->own_index, &w->nearest, w->n_found);
+    const double farthest =
+        w->n_found ? ftf_read(w->nearest.distances, w->metric->dtype, w->n_found - 1) : INFINITY;
     if (w->n_found == w->nearest.k)
-        set_reach(w, ftf_read(w->nearest.distances, w->metric->dtype, w->n_found - 1));
+        set_reach(w, farthest);
     /* An exhaustive search too would redo every pair, unless the rows are equal. */
-    const bool are_equal =
-        w->n_found && ftf_read(w->nearest.distances, w->metric->dtype, w->n_found - 1) == 0;
-    const size_t n_extra = are_equal ? w->block->n_ever_redone - n_redone : 0;
+    const size_t n_extra = farthest == 0 ? w->block->n_ever_redone - n_redone : 0;
     w->time_in_hand -= w->leaf_time + NANOSECONDS_PER_REDO * (double)n_extra;
 }
 
@@ -130,12 +130,11 @@ static void visit_all(walk *w)
         while (end - first > 1) {
             border = ftf_middle_leaf(first, end);
             const double gap = w->query[cuts[border].column] - cuts[border].value;
-            const double size = fabs(gap);
             if (gap > 0) {
-                *top++ = (passed){first, border, false, size};
+                *top++ = (passed){first, border, false, fabs(gap)};
                 first = border;
             } else {
-                *top++ = (passed){border, end, true, size};
+                *top++ = (passed){border, end, true, fabs(gap)};
                 end = border;
             }
         }
