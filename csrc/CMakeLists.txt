@@ -18,6 +18,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # an optimiser that inlines their formulas; only errno and exception traps are given up.
 add_compile_options(-O2 -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math
                     -Wall -Wextra -Wshadow $<$<BOOL:${FASTTF_WERROR}>:-Werror>)
+# Padding before the targets of jumps would be a hundredth of the library. Loops keep theirs.
+add_compile_options($<$<C_COMPILER_ID:GNU>:-fno-align-jumps>)
 add_compile_definitions(_GNU_SOURCE)
 include_directories(. include)
 

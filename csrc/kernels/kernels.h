@@ -288,6 +288,10 @@ typedef double ftf_smallest_kernel(const ftf_view *x, size_t n_rows, size_t n_co
 typedef void ftf_append_kernel(const ftf_view *x, const ftf_view *y, size_t n_rows,
                                size_t n_columns);
 
+/* Its backward pass. A cotangent of 0 cancels an infinite x. */
+typedef void ftf_retract_kernel(const ftf_view *x, const ftf_view *dy, const ftf_view *dx,
+                                size_t n_rows, size_t n_features);
+
 /* These two are in the float64 set only, and take rows of either dtype. `norms` has whole vectors;
  * without it, the largest norm is returned instead, or NaN if one is. */
 typedef double ftf_norms_kernel(const ftf_view *x, size_t n_rows, size_t n_columns, double p,
@@ -330,6 +334,7 @@ typedef struct {
     ftf_total_kernel *total_columns;
     ftf_smallest_kernel *smallest_magnitude;
     ftf_append_kernel *append_square;
+    ftf_retract_kernel *retract_square;
     ftf_norms_kernel *norms;
     ftf_sphere_kernel *project;
     const ftf_distance_kernels *distance;

@@ -97,6 +97,8 @@ static const struct {
     {FTF_OUTPUT_rational_quadratic, 1, 1},
     {FTF_OUTPUT_inverse_multiquadric, 1, 0.5},
     {FTF_OUTPUT_general_multiquadric, 1, 0.5},
+    {FTF_OUTPUT_cubic_bspline, 0, 1},
+    {FTF_OUTPUT_quadratic_bspline, 0, 1},
 };
 
 INLINE void choose_blocks(formula *f, size_t output, bool derivative, ftf_parameters parameters,

@@ -108,17 +108,25 @@ void KERNEL(argmax)(const ftf_view *x, int64_t *columns, size_t n_rows, size_t n
         columns[row] = (n_columns <= 32 ? argmax_short : argmax_long)(ftf_row(x, row), n_columns);
 }
 
+INLINE vec total_with(vec total, const char *values, size_t count, vec middle, bool squares)
+{
+    const vec offset = v_load_upto((const real *)values, count, 0) - middle;
+    return total + (squares ? offset * offset : offset);
+}
+
 void KERNEL(total_columns)(const ftf_view *x, size_t n_rows, size_t n_columns, const void *center,
                            bool squares, void *totals)
 {
     for (size_t i = 0; i < n_columns; i += LANES) {
         const size_t count = n_columns - i;
-        vec sum = v_splat(0),
-            middle = center ? v_load_upto((const real *)center + i, count, 0) : sum;
-        for (size_t row = 0; row < n_rows; row++) {
-            vec offset = v_load_upto((const real *)ftf_row(x, row) + i, count, 0) - middle;
-            sum += squares ? offset * offset : offset;
+        vec sum = v_splat(0), other = sum; /* two, since each addition waits for the last */
+        const vec middle = center ? v_load_upto((const real *)center + i, count, 0) : sum;
+        const char *values = x->data + i * sizeof(real);
+        for (size_t row = 0; row + 1 < n_rows; row += 2, values += 2 * x->row_stride) {
+            sum = total_with(sum, values, count, middle, squares);
+            other = total_with(other, values + x->row_stride, count, middle, squares);
         }
+        sum += n_rows % 2 ? total_with(other, values, count, middle, squares) : other;
         v_store_upto((real *)totals + i, v_load_upto((real *)totals + i, count, 0) + sum, count);
     }
 }

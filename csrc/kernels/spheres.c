@@ -54,6 +54,21 @@ void KERNEL(append_square)(const ftf_view *x, const ftf_view *y, size_t n_rows, 
     }
 }
 
+void KERNEL(retract_square)(const ftf_view *x, const ftf_view *dy, const ftf_view *dx,
+                            size_t n_rows, size_t n)
+{
+    const ftf_view rows = *x, from = *dy, to = *dx;
+    for (size_t row = 0; row < n_rows; row++) {
+        const real *own = ftf_row(&rows, row), *above = ftf_row(&from, row);
+        const vec pull = v_splat(2 * above[n]);
+        for (size_t i = 0; i < n; i += LANES) {
+            const vec value = v_unless_zero(pull, v_load_upto(own + i, n - i, 0));
+            v_store_upto((real *)ftf_row(&to, row) + i,
+                         v_fma(pull, value, v_load_upto(above + i, n - i, 0)), n - i);
+        }
+    }
+}
+
 /* The Minkowski sphere is always in float64, since its root magnifies rounding near the rim. */
 #if REAL_BITS == 64
 

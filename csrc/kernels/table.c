@@ -29,6 +29,7 @@ ftf_argmax_kernel KERNEL(argmax);
 ftf_total_kernel KERNEL(total_columns);
 ftf_smallest_kernel KERNEL(smallest_magnitude);
 ftf_append_kernel KERNEL(append_square);
+ftf_retract_kernel KERNEL(retract_square);
 ftf_norms_kernel KERNEL(norms);
 ftf_sphere_kernel KERNEL(project);
 
@@ -73,6 +74,7 @@ const ftf_kernels KERNEL(kernels) = {
     .total_columns = KERNEL(total_columns),
     .smallest_magnitude = KERNEL(smallest_magnitude),
     .append_square = KERNEL(append_square),
+    .retract_square = KERNEL(retract_square),
 #if REAL_BITS == 64
     .norms = KERNEL(norms),
     .project = KERNEL(project),

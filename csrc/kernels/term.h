@@ -21,6 +21,7 @@ typedef struct {
     vec (*double_step)(vec result, const vec x[2], const operands with[2]); /* optional */
     vec (*merge)(vec earlier, vec later); /* joins the results of two blocks of features */
     bool has_lone_units;
+    bool crosses_panels;  /* is light and common enough to spend code on few rows of few features */
     bool needs_padded_y;  /* of every job, which spares it the code for parts of vectors */
     bool ignores_padding; /* a step on zeros changes nothing */
 } term;

@@ -20,6 +20,7 @@ typedef struct {
     real *y;
     ptrdiff_t x_stride, y_stride, feature_stride;
     size_t n_features, n_units;
+    size_t n_panels, panel_stride; /* more than one only for rows that fill no tall tile */
     fetch *fetch; /* NULL, which the compiler can see, but in the tiles that fetch ahead */
 } strip;
 
@@ -159,12 +160,40 @@ INLINE void feature_tile(const term *t, size_t n_rows, const strip *s)
     }
 }
 
+/* A low tile of a few steps takes less time than setting out for it. */
+INLINE bool crosses_panels(const term *t, size_t height, size_t n_vectors)
+{
+    return t->crosses_panels && height < t->height && n_vectors == TILE_VECTORS;
+}
+
+INLINE size_t count_panels(const term *t, const ftf_tile_job *job, size_t n_units)
+{
+    enum { MOST_FEATURES = 16, MOST_UNITS = 2048 / sizeof(real) }; /* which stay in L1 */
+    if (!crosses_panels(t, job->n_rows, TILE_VECTORS) || job->n_features > MOST_FEATURES)
+        return 1;
+    return ftf_max(ftf_min(n_units, MOST_UNITS) / PANEL_UNITS, 1);
+}
+
+INLINE void cross_panels(const term *t, size_t height, strip s)
+{
+    for (;;) {
+        unit_tile(t, height, TILE_VECTORS, &s);
+        if (--s.n_panels == 0)
+            return;
+        s.values += s.panel_stride;
+        s.starts = s.starts ? s.starts + PANEL_UNITS : NULL;
+        s.y += PANEL_UNITS;
+    }
+}
+
 /* Runs as many tiles of this height as fit. No vectors means a lone unit. */
 INLINE void run_height(const term *t, size_t height, size_t n_vectors, strip *s, size_t *n_rows)
 {
     for (; *n_rows >= height; *n_rows -= height) {
         const uintptr_t fetched = s->fetch ? s->fetch->address : 0;
-        if (n_vectors)
+        if (crosses_panels(t, height, n_vectors))
+            cross_panels(t, height, *s);
+        else if (n_vectors)
             unit_tile(t, height, n_vectors, s);
         else
             feature_tile(t, height, s);
@@ -198,9 +227,12 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job, bool fetches)
     const ftf_packed *packed = job->packed;
     const real *starts = packed->values;
     const size_t end = job->first_unit + job->n_units;
-    for (size_t unit = job->first_unit, n_units; unit < end; unit += n_units) {
+    for (size_t unit = job->first_unit, n_units, n_panels; unit < end; unit += n_units * n_panels) {
         const bool lone = unit >= packed->first_lone_unit;
         n_units = lone ? 1 : ftf_min(PANEL_UNITS, packed->first_lone_unit - unit);
+        n_panels = lone || fetches
+                       ? 1
+                       : count_panels(t, job, ftf_min(end, packed->first_lone_unit) - unit);
         const size_t width = lone ? 1 : padded(n_units);
         const real *values = starts + (t->turned ? unit : packed_offset(packed, unit));
         const ptrdiff_t row_stride = job->x->row_stride / (ptrdiff_t)sizeof(real);
@@ -221,6 +253,8 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job, bool fetches)
                 .y_stride = job->y->row_stride / (ptrdiff_t)sizeof(real),
                 .n_features = ftf_min(FTF_FEATURE_BLOCK, job->n_features - block),
                 .n_units = job->y_is_padded ? width : n_units,
+                .n_panels = n_panels,
+                .panel_stride = PANEL_UNITS * (t->turned ? 1 : packed->n_features * t->n_planes),
             };
             fetch plan = fetches ? plan_fetch(job, t->height, s.values, width, block, s.n_features)
                                  : (fetch){0};

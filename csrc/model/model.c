@@ -5,19 +5,14 @@
 #include <stdlib.h>
 
 /* Weights that outgrow L2 are fetched again for every block, so their blocks are taller. Speed
- * changes by only a few percent from half these heights to twice them. A light model's blocks grow
- * until they hide the cost of the calls that each one makes. */
+ * changes by only a few percent from half these heights to twice them. */
 static size_t choose_block_rows(const ftf_stage *root)
 {
     const size_t mebibyte = (size_t)1 << 20;
     size_t rows = (root->weight_bytes > FTF_MOST_CACHED_WEIGHTS ? 16 : 8) * FTF_TILE_ROWS;
     while (rows > FTF_TILE_ROWS && rows * root->scratch_per_row > 8 * mebibyte)
         rows /= 2;
-    while (rows < FTF_LIGHT_BLOCK_ROWS && (double)rows * root->nanoseconds_per_row < 600 &&
-           rows * (root->n_inputs + root->n_outputs) <= 2048 &&
-           rows * root->scratch_per_row <= mebibyte / 8)
-        rows *= 2;
-    return rows;
+    return ftf_grow_light_block(root, rows, root->scratch_per_row);
 }
 
 static size_t scratch_for(const ftf_stage *stage)

@@ -11,7 +11,7 @@ static ftf_status complete(ftf_stage *stage, size_t n_inputs, ftf_stage **result
     stage->n_inputs = n_inputs;
     stage->n_outputs = n_inputs + 1;
     stage->scratch_per_row = ftf_scratch_size(n_inputs + 1, FTF_FLOAT64) + FTF_ALIGNMENT;
-    stage->backward_scratch_per_row = stage->scratch_per_row;
+    stage->backward_scratch_per_row = 2 * stage->scratch_per_row;
     stage->nanoseconds_per_row = 1 + 0.2 * (double)n_inputs;
     ftf_status status = ftf_isa_current(&stage->isa, error);
     if (n_inputs < 1 || n_inputs >= FTF_MAX_WIDTH)
@@ -49,14 +49,9 @@ static void backward_circular(const ftf_stage *stage, const ftf_view *x, const f
                               const ftf_view *dx, char *totals, ftf_pass pass)
 {
     (void)totals;
-    const size_t d = stage->n_inputs;
     const ftf_view rows = ftf_plain_input(stage, x, dx->dtype, &pass);
-    ftf_copy(stage->isa, dy, dx, pass.n_rows, d);
-    for (size_t row = 0; row < pass.n_rows; row++) {
-        const double pull = 2 * ftf_read(ftf_row(dy, row), dy->dtype, d);
-        if (pull != 0) /* x may be infinite */
-            stage->isa->kernels[dx->dtype]->add(ftf_row(dx, row), ftf_row(&rows, row), pull, d);
-    }
+    const ftf_view above = ftf_plain_rows(stage->isa, dy, stage->n_outputs, dx->dtype, &pass);
+    stage->isa->kernels[dx->dtype]->retract_square(&rows, &above, dx, pass.n_rows, stage->n_inputs);
 }
 
 ftf_status ftf_circular_create(size_t n_inputs, ftf_stage **result, ftf_error *error)

@@ -49,6 +49,15 @@ void ftf_stage_release(ftf_stage *stage)
     }
 }
 
+size_t ftf_grow_light_block(const ftf_stage *root, size_t rows, size_t scratch_per_row)
+{
+    while (2 * rows <= FTF_LIGHT_BLOCK_ROWS && (double)rows * root->nanoseconds_per_row < 600 &&
+           rows * (root->n_inputs + root->n_outputs) <= 2048 &&
+           rows * scratch_per_row <= (size_t)128 << 10)
+        rows *= 2;
+    return rows;
+}
+
 bool ftf_stage_accepts(const ftf_stage *stage, const ftf_view *x, size_t row)
 {
     for (size_t i = 0; i < stage->n_inputs; i++) {

@@ -161,6 +161,9 @@ static inline double ftf_stage_nanoseconds(const ftf_stage *stage, size_t n_rows
            nanoseconds_per_byte * (double)stage->weight_bytes;
 }
 
+/* Doubles a light model's block until it hides the cost of the calls that each block makes. */
+size_t ftf_grow_light_block(const ftf_stage *root, size_t rows, size_t scratch_per_row);
+
 /* Whether a plain row is finite, but for missing features if the stage takes those. */
 bool ftf_stage_accepts(const ftf_stage *stage, const ftf_view *x, size_t row);
 

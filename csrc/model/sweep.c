@@ -85,7 +85,7 @@ static size_t tallest_block(const ftf_stage *root, size_t scratch_per_row)
         rows /= 2;
     while (rows > FTF_TILE_ROWS && rows * scratch_per_row > 32 * mebibyte)
         rows /= 2;
-    return rows;
+    return ftf_grow_light_block(root, rows, root->kept_per_row);
 }
 
 ftf_status ftf_sweep_run(ftf_sweep *sweep, ftf_error *error)

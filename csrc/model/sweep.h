@@ -8,7 +8,7 @@
 #include "runtime/parallel.h"
 
 #define FTF_MOST_SLICES ((size_t)16)
-#define FTF_SWEEP_ROWS (12 * FTF_TILE_ROWS) /* in a block, at most */
+#define FTF_SWEEP_ROWS (12 * FTF_TILE_ROWS) /* in a block, at most, unless the model is light */
 
 typedef struct {
     const ftf_stage *root;

@@ -171,3 +171,27 @@ def test_short_rows_have_the_same_bits_in_any_layout(name, d, dtype, rng):
     for rows in spaced, spaced.copy(), np.asfortranarray(spaced):
         assert_same_bits(cdist(spaced[:2], rows, name), expected)
         assert_same_bits(cdist(rows, spaced[:1], name), expected[:1].T)
+
+
+@pytest.mark.parametrize("name", ["euclidean", "minkowski", "canberra"])
+def test_tiny_rows_among_others_have_the_same_bits_however_they_are_reached(name, dtype, rng):
+    parameters = {"p": 2.7} if name == "minkowski" else {}
+    is_tiny = rng.random(701) < 0.7
+    small = rng.integers(-99, 100, (701, 5)).astype(float)
+    small[::50] = 0
+    unit = float(np.finfo(dtype).smallest_normal)
+    X = (small * np.where(is_tiny, unit, 1)[:, None]).astype(dtype)
+    whole = cdist(X[:90], X, name, **parameters)
+    expected = scipy.spatial.distance.cdist(small[:90], small, name, **parameters)
+    both = np.ix_(is_tiny[:90], is_tiny)
+    np.testing.assert_allclose(
+        whole[both] / (1 if name == "canberra" else unit),
+        expected[both],
+        1e-5 if dtype is np.float32 else 1e-13,
+    )
+    assert_same_bits(cdist(X[:90], np.asfortranarray(X), name, **parameters), whole)
+    assert_same_bits(cdist(X, X[:2], name, **parameters).T, whole[:2])
+    for row, column in rng.integers(0, [90, 701], (40, 2)):
+        alone = cdist(X[row : row + 1], X[column : column + 1], name, **parameters)
+        assert_same_bits(alone[0, 0], whole[row, column])
+    assert_same_bits(kneighbors(X[:90], X, 9, name, **parameters)[0], np.sort(whole)[:, :9])

@@ -67,3 +67,12 @@ def test_long_expanded_rows_go_a_few_at_a_time(dtype):
     case.check_forward(dtype)
     layer, X = case.layer(dtype), case.X.astype(dtype)
     assert_same_bits(layer(X), in_short_batches(layer, X))
+
+
+@pytest.mark.parametrize("name", ["tanh", "gaussian"])
+@pytest.mark.parametrize("d", [1, 16, 17])
+def test_a_few_rows_through_many_units_have_the_bits_of_many(name, d, dtype):
+    X, arrays = random_inputs(name, d, 1219, 12)
+    layer, X = Layer.from_params(name, dtype, **arrays), X.astype(dtype)
+    for n_rows in range(1, 6):
+        assert_same_bits(layer(X[:n_rows]), layer(X)[:n_rows])

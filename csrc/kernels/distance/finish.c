@@ -121,11 +121,10 @@ INLINE vec formula(ftf_finish finish, const ftf_finish_job *job, vec first, vec 
 static __attribute__((noinline)) vec redo_lanes(const ftf_finish_job *job, vec distances,
                                                 unsigned lanes, size_t row, size_t column)
 {
-    for (; lanes; lanes &= lanes - 1) {
-        size_t lane = __builtin_ctz(lanes);
-        distances[lane] = job->redo(job->context, row, column + lane);
-    }
-    return distances;
+    real values[LANES];
+    v_store(values, distances);
+    job->redo(job->context, row, (ftf_doubts){values, (uint32_t)column, lanes});
+    return v_load(values);
 }
 
 /* `job` is a copy of `shared` that the compiler may keep in registers. */

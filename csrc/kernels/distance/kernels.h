@@ -71,13 +71,19 @@ typedef enum {
     FTF_YULE
 } ftf_finish;
 
+/* The pairs to redo in one vector of a row's distances: a bit for each lane. */
+typedef struct {
+    void *distances;
+    uint32_t first_column, lanes;
+} ftf_doubts;
+
 typedef struct {
     ftf_finish finish;
     size_t n_sums;
     double constant;
     /* Where `redo` is set, a pair is redone unless its last sum is within these. */
     double least_trusted, most_trusted;
-    double (*redo)(void *context, size_t row, size_t column);
+    void (*redo)(void *context, size_t row, ftf_doubts doubts);
     void *context;
 
     ftf_view sums[FTF_MAX_SUMS]; /* each row is padded to whole vectors */

@@ -5,8 +5,11 @@
 INLINE real root_at(const ftf_finish_job *job, real sum, size_t row, size_t column)
 {
     bool trusted = sum >= (real)job->least_trusted && sum <= (real)job->most_trusted;
-    return trusted || !job->redo ? sqrt(sum * (real)job->constant)
-                                 : job->redo(job->context, row, column);
+    if (trusted || !job->redo)
+        return sqrt(sum * (real)job->constant);
+    real distance;
+    job->redo(job->context, row, (ftf_doubts){&distance, (uint32_t)column, 1});
+    return distance;
 }
 
 #define GROUP (4 * LANES)

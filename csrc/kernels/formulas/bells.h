@@ -55,8 +55,8 @@ INLINE vec g3_value(vec x, double b)
 INLINE vec g3_derivative(vec x, double b)
 {
     vec u = scaled(x, 1 / b);
-    vec sum = v_fma(u, u, v_splat(1));
-    return v_divide_normal(v_divide_normal(u * v_splat(-2 / b), sum), sum);
+    vec value = v_divide_normal(v_splat(1), v_fma(u, u, v_splat(1)));
+    return u * v_splat(-2 / b) * value * value;
 }
 
 INLINE vec lorentzian_value(vec x) { return g3_value(x, 1); }
@@ -71,8 +71,8 @@ INLINE vec g4_derivative(vec x, double b)
 {
     const real overflows = BY_DTYPE(0x1p32, 0x1p256); /* the fourth power, but not the square */
     vec u = v_clamp(x * v_splat(1 / b), -overflows, overflows);
-    vec sum = v_fma(u * u, u * u, v_splat(1));
-    return (u * v_splat(-4 / b) * u / sum) * (u / sum);
+    vec value = 1 / v_fma(u * u, u * u, v_splat(1));
+    return (u * v_splat(-4 / b) * u * value) * (u * value);
 }
 
 /* The window is peak / (peak + growth rise^2), with peak = (1 + exp(-b))^2,

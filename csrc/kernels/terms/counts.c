@@ -6,13 +6,13 @@ INLINE vec unequal(vec sum, vec x, const operands *with)
 {
     return v_add_where(v_unequal(x, *with->planes), sum, with->weight);
 }
-TILE_KERNEL(unequal, METRIC_SUM, .height = 4, .weighted = true)
+TILE_KERNEL(unequal, METRIC_SUM, .height = 4, .weighted = true, .crosses_panels = true)
 
 INLINE vec differing(vec sum, vec x, const operands *with)
 {
     return v_add_where(v_differ(x, *with->planes), sum, with->weight);
 }
-TILE_KERNEL(differing, METRIC_SUM, .height = 4, .weighted = true)
+TILE_KERNEL(differing, METRIC_SUM, .height = 4, .weighted = true, .crosses_panels = true)
 
 INLINE vec equal(vec sum, vec x, const operands *with)
 {

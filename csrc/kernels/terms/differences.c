@@ -7,7 +7,7 @@ INLINE vec square(vec sum, vec x, const operands *with)
     vec z = x - *with->planes;
     return v_fma(z, z, sum);
 }
-FETCHING_TILE_KERNEL(square, SUM, .height = 6, .has_lone_units = true)
+FETCHING_TILE_KERNEL(square, SUM, .height = 6, .has_lone_units = true, .crosses_panels = true)
 
 INLINE vec known_square(vec sum, vec x, const operands *with) { return square(sum, x, with); }
 TILE_KERNEL(known_square, METRIC_SUM, .height = 4, .may_skip = true)
@@ -17,14 +17,14 @@ INLINE vec weighted_square(vec sum, vec x, const operands *with)
     vec z = x - *with->planes;
     return v_fma(z * with->weight, z, sum);
 }
-TILE_KERNEL(weighted_square, METRIC_SUM, .height = 4, .weighted = true)
+TILE_KERNEL(weighted_square, METRIC_SUM, .height = 4, .weighted = true, .crosses_panels = true)
 
 /* Weights of 1 cost nothing: the FMA runs beside the subtraction, where an addition would queue. */
 INLINE vec absolute(vec sum, vec x, const operands *with)
 {
     return v_fma(v_abs(x - *with->planes), with->weight, sum);
 }
-FETCHING_TILE_KERNEL(absolute, METRIC_SUM, .height = 4, .weighted = true)
+FETCHING_TILE_KERNEL(absolute, METRIC_SUM, .height = 4, .weighted = true, .crosses_panels = true)
 
 INLINE vec cube(vec sum, vec x, const operands *with)
 {
@@ -44,4 +44,4 @@ INLINE vec largest(vec so_far, vec x, const operands *with)
     return v_larger_magnitude(so_far, v_abs(x - *with->planes));
 }
 TILE_KERNEL(largest, .n_planes = 1, .merge = v_larger_magnitude, .height = 4,
-            .needs_padded_y = true)
+            .needs_padded_y = true, .crosses_panels = true)

@@ -52,7 +52,7 @@ static void lay_out_table(ftf_table_block *table, ftf_arena *from, const ftf_met
                              n_columns + FTF_CACHE_LINE / ftf_item_size(metric->dtype));
 }
 
-static double redo(void *context, size_t row, size_t column);
+static void redo(void *context, size_t row, ftf_doubts doubts);
 
 size_t ftf_block_lay_out(ftf_block *block, const ftf_stored *stored, size_t most_queries,
                          char *memory)
@@ -75,12 +75,13 @@ size_t ftf_block_lay_out(ftf_block *block, const ftf_stored *stored, size_t most
     block->spare = take_rows(&from, metric, metric->form ? ftf_max(n_packed, most_queries) : 0, d);
     block->chunk_rows = take_prepared(&from, metric, metric->preparing.preparation, n_packed);
     block->chunk_memory = take(&from, stored->chunks ? 0 : stored->chunk_size);
+    block->first_packed = SIZE_MAX;
     block->pair = take(&from, 3 * d * sizeof(double));
     if (ftf_magnifies(metric))
         block->magnifier = (ftf_magnifier){.chunk.values = take(&from, stored->chunk_size),
                                            .row = take_rows(&from, metric, 1, d),
-                                           .sums = take_rows(&from, metric, 1, n_columns),
-                                           .tiny_columns = take(&from, n_columns)};
+                                           .sizes = take_rows(&from, metric, 1, n_columns),
+                                           .distances = take_rows(&from, metric, 1, n_columns)};
     if (metric->tables)
         lay_out_table(&block->table, &from, metric, most_queries, n_columns);
 
@@ -159,17 +160,18 @@ void ftf_block_pack_chunk(ftf_block *block, size_t first, void *memory)
     block->chunk.values = memory;
     const size_t count = block->chunk.n_units;
     /* Packing reads any layout, and columns in Fortran order need no turning at all. */
-    const bool keeps_values =
-        (preparation == FTF_AS_GIVEN && !metric->prepare) || preparation == FTF_KNOWN_BITS;
-    const bool packs_directly = keeps_values && block->columns.dtype == metric->dtype;
+    const bool packs_first = (preparation == FTF_AS_GIVEN && !metric->prepare) ||
+                             preparation == FTF_KNOWN_BITS || preparation == FTF_MODERATE;
+    const bool packs_directly = packs_first && block->columns.dtype == metric->dtype;
     const ftf_view rows =
         packs_directly ? block->columns : made_plain(metric, &block->columns, count, &block->plain);
     if (preparation == FTF_KNOWN_BITS) {
         metric->kernels->pack_known(&block->chunk, &rows, metric->n_features);
         return;
     }
-    prepare(block, preparation, &rows, count, &block->chunk_rows);
+    prepare(block, packs_first ? FTF_AS_GIVEN : preparation, &rows, count, &block->chunk_rows);
     metric->kernels->pack(&block->chunk, &block->chunk_rows.rows, block->chunk_rows.summaries);
+    ftf_prepare_packed(metric, memory, block->chunk.size);
 }
 
 void ftf_block_load_chunk(ftf_block *block, size_t first)
@@ -177,8 +179,8 @@ void ftf_block_load_chunk(ftf_block *block, size_t first)
     const ftf_stored *stored = block->stored;
     if (stored->chunks)
         point_at_chunk(block, first);
-    else
-        ftf_block_pack_chunk(block, first, block->chunk_memory);
+    else if (first != block->first_packed)
+        ftf_block_pack_chunk(block, block->first_packed = first, block->chunk_memory);
     if (stored->metric->tables)
         ftf_tabulate_terms(stored->metric, &block->chunk, &block->table);
     block->finishing.column_summaries = block->chunk.values;
@@ -207,27 +209,35 @@ static void trust_zeros_if_tame(ftf_block *block)
         block->finishing.least_trusted = 0;
 }
 
-static double redo(void *context, size_t row, size_t column)
+static double careful_distance(ftf_block *block, const ftf_view *x, size_t column)
 {
-    ftf_block *block = context;
     const ftf_metric *metric = block->stored->metric;
     const size_t d = metric->n_features;
     block->n_redone += block->n_redone < SIZE_MAX;
     if (++block->n_ever_redone % 64 == 0 ? ftf_block_is_cancelled(block) : *block->cancelled)
         return NAN;
-    const ftf_view x = ftf_view_from(&block->queries, block->first_strip_row + row, 0);
-    if (ftf_magnifies(metric)) {
-        const double distance = ftf_magnified_distance(metric, &block->magnifier, &x, &block->chunk,
-                                                       &block->columns, column);
-        if (distance > 0)
-            return distance;
-    }
     const ftf_view pair = ftf_dense_view(block->pair, FTF_FLOAT64, d);
     const ftf_view second = ftf_view_from(&pair, 1, 0);
     const ftf_view y = ftf_view_from(&block->columns, column, 0);
-    ftf_copy(metric->isa, &x, &pair, 1, d);
+    ftf_copy(metric->isa, x, &pair, 1, d);
     ftf_copy(metric->isa, &y, &second, 1, d);
     return metric->careful(metric, block->pair, block->pair + d);
+}
+
+static void redo(void *context, size_t row, ftf_doubts doubts)
+{
+    ftf_block *block = context;
+    const ftf_metric *metric = block->stored->metric;
+    const ftf_view x = ftf_view_from(&block->queries, block->first_strip_row + row, 0);
+    unsigned lanes = ftf_magnifies(metric)
+                         ? ftf_magnify_pairs(metric, &block->magnifier, &x, &block->chunk,
+                                             &block->columns, doubts)
+                         : doubts.lanes;
+    for (; lanes; lanes &= lanes - 1) {
+        const size_t lane = (size_t)__builtin_ctz(lanes);
+        ftf_write(doubts.distances, metric->dtype, lane,
+                  careful_distance(block, &x, doubts.first_column + lane));
+    }
 }
 
 /* Stores that miss the cache then come between the tile's steps, if there are enough of those. The

@@ -49,6 +49,7 @@ typedef struct {
     ftf_prepared chunk_rows;
     ftf_packed chunk;
     void *chunk_memory;
+    size_t first_packed; /* the row that chunk_memory begins at, or SIZE_MAX */
 
     ftf_finish_job finishing;
     ftf_view own_sums;

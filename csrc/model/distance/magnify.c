@@ -7,8 +7,6 @@
 static const double TINY[] = {[FTF_FLOAT32] = 0x1p-48, [FTF_FLOAT64] = 0x1p-440};
 static const double FACTOR[] = {[FTF_FLOAT32] = 0x1p105, [FTF_FLOAT64] = 0x1p900};
 
-enum { UNKNOWN, IS_TINY, IS_NOT_TINY };
-
 static bool is_tiny(const ftf_metric *metric, const void *row)
 {
     for (size_t i = 0; i < metric->n_features; i++)
@@ -17,49 +15,83 @@ static bool is_tiny(const ftf_metric *metric, const void *row)
     return metric->n_features > 0;
 }
 
-static void magnify(const ftf_metric *metric, void *to, const void *from, size_t size)
+static void magnify(const ftf_metric *metric, void *values, size_t size)
 {
-    metric->kernels->add(memset(to, 0, size), from, FACTOR[metric->dtype],
+    /* Beside the product, the value that it is added to is lost in rounding. */
+    metric->kernels->add(values, values, FACTOR[metric->dtype],
                          size / ftf_item_size(metric->dtype));
+    ftf_prepare_packed(metric, values, size);
 }
 
-static void sum_query(const ftf_metric *metric, ftf_magnifier *m, const ftf_view *x,
-                      const ftf_packed *chunk)
+static void run_tile(const ftf_metric *metric, ftf_term term, ftf_magnifier *m, const ftf_view *y)
 {
-    if (!m->has_chunk) {
-        void *values = m->chunk.values;
-        m->chunk = *chunk;
-        m->chunk.values = values;
-        magnify(metric, values, chunk->values, chunk->size);
-        memset(m->tiny_columns, UNKNOWN, chunk->n_units);
-        m->has_chunk = true;
-    }
-    magnify(metric, m->row.data, x->data, metric->n_features * ftf_item_size(metric->dtype));
-    metric->kernels->tiles[metric->passes[0].term](
-        &(ftf_tile_job){&m->chunk, &m->row, &m->sums, 1, .n_features = metric->n_features,
-                        .n_units = chunk->n_units, .weights = metric->weights,
-                        .power = metric->power, .y_is_padded = true});
+    metric->kernels->tiles[term](&(ftf_tile_job){
+        &m->chunk, &m->row, y, 1, .n_features = metric->n_features, .n_units = m->chunk.n_units,
+        .weights = metric->weights, .power = metric->power, .y_is_padded = true});
 }
 
-double ftf_magnified_distance(const ftf_metric *metric, ftf_magnifier *m, const ftf_view *x,
-                              const ftf_packed *chunk, const ftf_view *rows, size_t column)
+static void magnify_chunk(const ftf_metric *metric, ftf_magnifier *m, const ftf_packed *chunk,
+                          const ftf_view *rows)
 {
+    void *values = m->chunk.values;
+    m->chunk = *chunk;
+    m->chunk.values = memcpy(values, chunk->values, chunk->size);
+    if (metric->preparing.preparation == FTF_MODERATE) /* which has lost the tiny values */
+        metric->kernels->pack(&m->chunk, rows, NULL);
+    memset(m->row.data, 0, (size_t)m->row.row_stride);
+    run_tile(metric, FTF_TERM_largest, m, &m->sizes);
+    magnify(metric, values, chunk->size);
+    m->has_chunk = true;
+}
+
+static void give_up(void *context, size_t row, ftf_doubts doubts)
+{
+    (void)row;
+    const ftf_metric *metric = context;
+    for (unsigned lanes = doubts.lanes; lanes; lanes &= lanes - 1)
+        ftf_write(doubts.distances, metric->dtype, (size_t)__builtin_ctz(lanes), NAN);
+}
+
+static void measure_query(const ftf_metric *metric, ftf_magnifier *m, const ftf_view *x)
+{
+    memcpy(m->row.data, x->data, metric->n_features * ftf_item_size(metric->dtype));
+    magnify(metric, m->row.data, metric->n_features * ftf_item_size(metric->dtype));
+    run_tile(metric, metric->passes[0].term, m, &m->distances);
+    ftf_finish_job job = metric->finishing;
+    job.redo = give_up;
+    job.context = (void *)metric;
+    job.sums[0] = m->distances;
+    job.n_rows = 1;
+    job.n_columns = m->chunk.n_units;
+    metric->kernels->distance->finish(&job, &m->distances);
+}
+
+unsigned ftf_magnify_pairs(const ftf_metric *metric, ftf_magnifier *m, const ftf_view *x,
+                           const ftf_packed *chunk, const ftf_view *rows, ftf_doubts doubts)
+{
+    const ftf_dtype dtype = metric->dtype;
+    const bool is_ratio = metric->preparing.preparation == FTF_MODERATE;
+    if (is_ratio && rows->dtype != dtype) /* they cannot be packed, and no float is that tiny */
+        return doubts.lanes;
     if (m->summed_query != x->data) {
         m->has_chunk &= m->summed_query != NULL;
         m->summed_query = x->data;
-        if ((m->query_is_tiny = is_tiny(metric, x->data)))
-            sum_query(metric, m, x, chunk);
+        if ((m->query_is_tiny = is_tiny(metric, x->data))) {
+            if (!m->has_chunk)
+                magnify_chunk(metric, m, chunk, rows);
+            measure_query(metric, m, x);
+        }
     }
     if (!m->query_is_tiny)
-        return 0;
-    if (m->tiny_columns[column] == UNKNOWN) {
-        const ftf_view y = ftf_view_from(rows, column, 0);
-        ftf_copy(metric->isa, &y, &m->row, 1, metric->n_features);
-        m->tiny_columns[column] = is_tiny(metric, m->row.data) ? IS_TINY : IS_NOT_TINY;
+        return doubts.lanes;
+    const double shrink = is_ratio ? 1 : 1 / FACTOR[dtype];
+    unsigned left = 0;
+    for (unsigned lanes = doubts.lanes; lanes; lanes &= lanes - 1) {
+        const size_t lane = (size_t)__builtin_ctz(lanes), column = doubts.first_column + lane;
+        const double distance = ftf_read(m->distances.data, dtype, column);
+        ftf_write(doubts.distances, dtype, lane, distance * shrink);
+        if (!(ftf_read(m->sizes.data, dtype, column) < TINY[dtype] && distance < INFINITY))
+            left |= 1u << lane;
     }
-    const double sum = ftf_read(m->sums.data, metric->dtype, column);
-    if (m->tiny_columns[column] != IS_TINY || sum < metric->finishing.least_trusted ||
-        !(sum <= metric->finishing.most_trusted))
-        return 0;
-    return (metric->power == 2 ? sqrt(sum) : pow(sum, metric->root)) * (1 / FACTOR[metric->dtype]);
+    return left;
 }

@@ -84,6 +84,16 @@ double ftf_row_nanoseconds(const ftf_metric *metric)
     return (0.5 * n_values + 0.15 * n_products) / (double)metric->kernels->lanes;
 }
 
+void ftf_prepare_packed(const ftf_metric *metric, void *values, size_t size)
+{
+    if (metric->preparing.preparation != FTF_MODERATE)
+        return;
+    const size_t count = size / ftf_item_size(metric->dtype);
+    ftf_view row = ftf_dense_view(values, metric->dtype, count);
+    metric->kernels->distance->prepare(
+        &(ftf_prepare_job){FTF_MODERATE, &row, &row, 1, count, .summaries = values});
+}
+
 ftf_metric_pass *ftf_add_pass(ftf_metric *metric, ftf_term term, const void *weights)
 {
     ftf_metric_pass *pass = &metric->passes[metric->n_passes++];

@@ -110,7 +110,7 @@ ftf_status ftf_stored_index(const ftf_metric *metric, const ftf_view *rows, size
                             ftf_cancel_hook cancel, ftf_stored *stored)
 {
     FTF_TRY(ftf_stored_pack(metric, rows, n_rows, cancel, stored));
-    return tree_gain(stored, 100, 5, false) > 2 ? ftf_tree_build(stored, cancel, &stored->tree)
+    return tree_gain(stored, 100, 1, false) > 2 ? ftf_tree_build(stored, cancel, &stored->tree)
                                                 : FTF_OK;
 }
 

@@ -21,9 +21,8 @@ static ftf_gap_norm norm_for(const ftf_metric *metric)
 static double leaf_nanoseconds(const ftf_stored *stored)
 {
     const size_t d = stored->metric->n_features;
-    const bool is_cached = stored->n_rows * d * ftf_item_size(stored->metric->dtype) < (size_t)4
-                                                                                           << 20;
-    return (double)(70 + 12 * d) * (is_cached ? 1 : 1.6);
+    const size_t size = stored->n_rows * d * ftf_item_size(stored->metric->dtype);
+    return (double)(55 + 5 * d) * (size < (size_t)4 << 20 ? 1 : 1.8);
 }
 
 double ftf_tree_query_nanoseconds(const ftf_stored *stored, size_t k)
@@ -34,12 +33,16 @@ double ftf_tree_query_nanoseconds(const ftf_stored *stored, size_t k)
     if (!metric->is_plain_norm || d < 1 || d > FTF_MOST_TREE_COLUMNS || would_round ||
         k > FTF_MOST_MERGED || stored->n_rows < 8 * FTF_LEAF_ROWS)
         return INFINITY;
-    /* The leaves that a cube of k rows touches. The ball of another norm reaches into more. */
+    /* The leaves that a cube of k rows touches, fitted to normal data. The ball of another norm
+     * reaches into more, and a leaf at the rim has none beyond it. */
     static const double widening[] = {
-        [FTF_SUM_OF_GAPS] = 0.07, [FTF_SUM_OF_SQUARES] = 0.025, [FTF_LARGEST_GAP] = 0};
+        [FTF_SUM_OF_GAPS] = 0.03, [FTF_SUM_OF_SQUARES] = -0.01, [FTF_LARGEST_GAP] = -0.04};
     const double side = pow((double)k / FTF_LEAF_ROWS, 1 / (double)d) *
-                        (1 + widening[norm_for(metric)] * (double)d);
-    return pow(1 + side, (double)d) * leaf_nanoseconds(stored);
+                        (1.83 + widening[norm_for(metric)] * (double)d);
+    const double n_leaves = (double)stored->n_rows / FTF_LEAF_ROWS;
+    const double inner_share = 1 - pow(n_leaves, -1 / (double)d);
+    return fmin(pow(1 + side * inner_share, (double)d), n_leaves) * leaf_nanoseconds(stored) +
+           10 * (double)k;
 }
 
 /* ---- One query ---- */
