@@ -18,8 +18,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # an optimiser that inlines their formulas; only errno and exception traps are given up.
 add_compile_options(-O2 -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math
                     -Wall -Wextra -Wshadow $<$<BOOL:${FASTTF_WERROR}>:-Werror>)
-# Padding before the targets of jumps would be a hundredth of the library. Loops keep theirs.
-add_compile_options($<$<C_COMPILER_ID:GNU>:-fno-align-jumps>)
+# Padding before functions and jumps' targets would be a hundredth of the library. Loops keep theirs.
+add_compile_options("$<$<C_COMPILER_ID:GNU>:-fno-align-jumps;-fno-align-functions>")
 add_compile_definitions(_GNU_SOURCE)
 include_directories(. include)
 
@@ -32,7 +32,7 @@ add_library(fasttf_core OBJECT
   model/activation.c model/containers.c model/gather.c model/impute.c model/links.c
   model/one_hot.c model/scale.c model/spheres.c model/tally.c
   model/layers/backward.c model/layers/build.c model/layers/collect.c
-  model/layers/few_units.c model/layers/forward.c
+  model/layers/few_units.c model/layers/forward.c model/layers/matrices.c
   model/layers/planes.c model/layers/radial.c model/layers/recipes.c model/layers/repairs.c
   model/distance/block.c model/distance/careful.c model/distance/columns.c model/distance/form.c
   model/distance/gradient.c model/distance/magnify.c model/distance/matrix.c
@@ -50,7 +50,7 @@ function(add_kernel_set isa vector_bits)
     add_library(${target} OBJECT
       kernels/outputs.c kernels/terms/windows.c kernels/terms/units.c
       kernels/terms/metric_gradients.c kernels/combine.c kernels/radial.c
-      kernels/softmax.c kernels/tallies.c kernels/losses.c
+      kernels/softmax.c kernels/tallies.c kernels/losses.c kernels/forms.c
       kernels/columns.c kernels/copy.c kernels/rows.c kernels/spheres.c kernels/packing.c
       kernels/terms/differences.c kernels/terms/counts.c kernels/terms/ratios.c
       kernels/terms/gaps.c kernels/terms/product.c kernels/distance/prepare.c

@@ -78,7 +78,7 @@ typedef void ftf_pack_known_kernel(const ftf_packed *packed, const ftf_view *row
 
 typedef enum { FTF_FROM_NOTHING, FTF_FROM_STARTS, FTF_FROM_Y } ftf_tile_start;
 
-/* Column 0 of x is `first_feature` and column 0 of y is `first_unit`. The units are whole blocks,
+/* Column 0 of x is `first_feature` and column 0 of y is `first_unit`. The units are whole panels,
  * unless they end where the packed ones do. There is at least one feature. */
 typedef struct {
     const ftf_packed *packed;
@@ -292,6 +292,14 @@ typedef void ftf_append_kernel(const ftf_view *x, const ftf_view *y, size_t n_ro
 typedef void ftf_retract_kernel(const ftf_view *x, const ftf_view *dy, const ftf_view *dx,
                                 size_t n_rows, size_t n_features);
 
+/* z is x - center. Its rows are padded to whole vectors, with zeros. */
+typedef void ftf_offsets_kernel(const ftf_view *x, const void *center, const ftf_view *z,
+                                size_t n_rows, size_t n_columns);
+
+/* Each row of y has the dot product of those of a and b. The rows of a are padded with zeros. */
+typedef void ftf_dots_kernel(const ftf_view *a, const ftf_view *b, const ftf_view *y, size_t n_rows,
+                             size_t n_columns);
+
 /* These two are in the float64 set only, and take rows of either dtype. `norms` has whole vectors;
  * without it, the largest norm is returned instead, or NaN if one is. */
 typedef double ftf_norms_kernel(const ftf_view *x, size_t n_rows, size_t n_columns, double p,
@@ -308,7 +316,7 @@ typedef struct {
 typedef void ftf_sphere_kernel(const ftf_sphere_job *job);
 
 typedef struct {
-    size_t lanes;
+    size_t lanes, panel_units;
     const ftf_output_kernels *outputs;
     ftf_softmax_kernel *softmax, *log_softmax;
     ftf_softmax_gradient_kernel *softmax_gradient, *log_softmax_gradient;
@@ -335,6 +343,8 @@ typedef struct {
     ftf_smallest_kernel *smallest_magnitude;
     ftf_append_kernel *append_square;
     ftf_retract_kernel *retract_square;
+    ftf_offsets_kernel *offsets;
+    ftf_dots_kernel *dot_rows;
     ftf_norms_kernel *norms;
     ftf_sphere_kernel *project;
     const ftf_distance_kernels *distance;

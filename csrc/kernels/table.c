@@ -1,6 +1,5 @@
 /* Gathers the kernels of one instruction set and dtype. */
-#include "kernels/kernels.h"
-#include "simd/vec.h"
+#include "kernels/packing.h"
 
 extern const ftf_output_kernels KERNEL(outputs)[];
 extern const ftf_distance_kernels KERNEL(distance);
@@ -30,11 +29,14 @@ ftf_total_kernel KERNEL(total_columns);
 ftf_smallest_kernel KERNEL(smallest_magnitude);
 ftf_append_kernel KERNEL(append_square);
 ftf_retract_kernel KERNEL(retract_square);
+ftf_offsets_kernel KERNEL(offsets);
+ftf_dots_kernel KERNEL(dot_rows);
 ftf_norms_kernel KERNEL(norms);
 ftf_sphere_kernel KERNEL(project);
 
 const ftf_kernels KERNEL(kernels) = {
     .lanes = LANES,
+    .panel_units = PANEL_UNITS,
     .outputs = KERNEL(outputs),
     .softmax = KERNEL(softmax),
     .softmax_gradient = KERNEL(softmax_gradient),
@@ -75,6 +77,8 @@ const ftf_kernels KERNEL(kernels) = {
     .smallest_magnitude = KERNEL(smallest_magnitude),
     .append_square = KERNEL(append_square),
     .retract_square = KERNEL(retract_square),
+    .offsets = KERNEL(offsets),
+    .dot_rows = KERNEL(dot_rows),
 #if REAL_BITS == 64
     .norms = KERNEL(norms),
     .project = KERNEL(project),

@@ -62,13 +62,6 @@ def test_the_first_bad_row_of_fortran_order_is_named(dtype):
         net.predict(X)
 
 
-def test_long_expanded_rows_go_a_few_at_a_time(dtype):
-    case = Case("mahalanobis_gaussian", *random_inputs("mahalanobis_gaussian", 60, 2, 101))
-    case.check_forward(dtype)
-    layer, X = case.layer(dtype), case.X.astype(dtype)
-    assert_same_bits(layer(X), in_short_batches(layer, X))
-
-
 @pytest.mark.parametrize("name", ["tanh", "gaussian"])
 @pytest.mark.parametrize("d", [1, 16, 17])
 def test_a_few_rows_through_many_units_have_the_bits_of_many(name, d, dtype):

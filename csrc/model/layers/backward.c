@@ -49,13 +49,15 @@ ftf_status ftf_layer_prepare_backward(const ftf_stage *stage, bool wants_dx)
         const bool has_misfits = sum->packed.first_lone_unit < sum->packed.n_units &&
                                  !ftf_gradient_takes_lone_units(sum->term);
         const bool is_product = !layer->metric && sum->term == FTF_TERM_product;
-        if (sum->for_backward || !(is_product ? wants_dx : layer->metric || has_misfits))
+        if (sum->for_backward ||
+            !(is_product ? wants_dx : layer->metric || layer->matrix_size || has_misfits))
             continue;
         ftf_packed *packed = calloc(1, sizeof *packed), *none = NULL;
         if (!packed)
             return FTF_OUT_OF_MEMORY;
-        ftf_status status =
-            (layer->metric ? pack_mapped_rows : pack_planes_again)(layer, sum, packed);
+        ftf_status status = layer->matrix_size ? ftf_pack_squares(layer, packed)
+                            : layer->metric    ? pack_mapped_rows(layer, sum, packed)
+                                               : pack_planes_again(layer, sum, packed);
         if (status != FTF_OK ||
             !atomic_compare_exchange_strong(&sum->for_backward, &none, packed)) {
             free(packed->values);
@@ -82,9 +84,8 @@ typedef struct {
     bool *gives_up, wants_dx;
 } backward_pass;
 
-/* a.T @ b, where whole vectors of b's rows may be read. */
 typedef struct {
-    ftf_tile_kernel *tile;
+    const ftf_layer *layer;
     ftf_view a, b, lines;
     size_t a_width, b_width, n_rows;
     ftf_tile_start start;
@@ -94,14 +95,12 @@ static ftf_status run_lines(void *context, size_t first, size_t count, int threa
 {
     (void)thread;
     const turned_product *p = context;
-    const ftf_packed units = {p->b_width, p->n_rows, 1, p->b_width, .values = p->b.data};
     /* The tile goes down all the lines for each panel, so long ones are taken a few at a time. */
     const size_t step = p->lines.row_stride > 1024 ? 4 * FTF_TILE_ROWS : count;
     for (const size_t end = first + count; first < end; first += step) {
         const ftf_view x = ftf_view_from(&p->a, 0, first), y = ftf_view_from(&p->lines, first, 0);
-        p->tile(&(ftf_tile_job){
-            &units, &x, &y, ftf_min(step, end - first), 0, p->n_rows, 0, p->b_width, p->start,
-            .next_offset = (size_t)p->b.row_stride / ftf_item_size(p->b.dtype)});
+        ftf_run_turned_tile(p->layer, &x, &p->b, &y, ftf_min(step, end - first), p->b_width,
+                            p->n_rows, p->start);
     }
     return FTF_OK;
 }
@@ -121,10 +120,9 @@ static void product_backward(backward_pass b, const ftf_layer_sum *sum, const ft
     const ftf_layer *layer = b.layer;
     const size_t d = sum->packed.n_features, m = layer->stage.n_outputs, n_rows = b.pass.n_rows;
     const size_t n_threads = ftf_unit_threads(layer, b.pass, 1);
-    ftf_tile_kernel *const *tiles = layer->kernels->tiles;
     if (b.wants_dx)
         ftf_share_tile(
-            tiles[FTF_TERM_product],
+            layer->kernels->tiles[FTF_TERM_product],
             &(ftf_tile_job){sum->for_backward, cotangents, &b.dx, n_rows, 0, m, 0, d,
                             .start = is_one_product(layer) ? FTF_FROM_NOTHING : FTF_FROM_Y},
             n_threads);
@@ -132,16 +130,11 @@ static void product_backward(backward_pass b, const ftf_layer_sum *sum, const ft
         return;
     const ftf_dtype dtype = layer->stage.dtype;
     void *total = ftf_line(layer, b.totals, sum->gradient_lines[0]);
-    turned_product p = {tiles[FTF_TERM_turned_product],
-                        b.input,
-                        *cotangents,
-                        ftf_dense_view(total, dtype, layer->padded_units),
-                        d,
-                        m,
-                        n_rows,
-                        FTF_FROM_Y};
+    turned_product p = {
+        layer, b.input, *cotangents, ftf_dense_view(total, dtype, layer->padded_units),
+        d,     m,       n_rows,      FTF_FROM_Y};
     if (layer->totals_by_unit) {
-        p = (turned_product){p.tile,
+        p = (turned_product){layer,
                              *cotangents,
                              ftf_take_padded(&b.pass, d, dtype),
                              ftf_dense_view(total, dtype, ftf_round_up(d, layer->kernels->lanes)),
@@ -165,6 +158,11 @@ static void sum_backward(backward_pass b, const ftf_layer_sum *sum, const ftf_vi
 {
     const ftf_layer *layer = b.layer;
     const ftf_metric_gradient *metric = layer->metric ? &layer->metric_gradient : NULL;
+    if (layer->matrix_size) {
+        ftf_matrices_backward(layer, &b.input, cotangents, b.wants_dx ? &b.dx : NULL, b.totals,
+                              b.pass);
+        return;
+    }
     if (!metric && sum->term == FTF_TERM_product) {
         product_backward(b, sum, cotangents);
         return;

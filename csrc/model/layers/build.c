@@ -125,14 +125,15 @@ static void estimate_costs(ftf_layer *layer)
         const size_t vector_bytes = layer->kernels->lanes * ftf_item_size(stage->dtype);
         const size_t n_steps = sum->packed.size / vector_bytes / sum->packed.n_planes;
         stage->weight_bytes += sum->packed.size;
+        const ftf_term term = layer->matrix_size ? FTF_TERM_product : sum->term;
         stage->nanoseconds_per_row +=
-            NANOSECONDS_PER_OPERATION * ftf_term_operations(sum->term) * (double)n_steps;
+            NANOSECONDS_PER_OPERATION * ftf_term_operations(term) * (double)n_steps;
     }
     stage->scratch_per_row = ftf_layer_scratch(layer);
     stage->kept_per_row = layer->n_sums * ftf_padded_size(stage->n_outputs, stage->dtype);
     stage->backward_scratch_per_row = ftf_layer_backward_scratch(layer);
     stage->totals_bytes = ftf_scratch_size(layer->n_lines * layer->padded_units, stage->dtype) +
-                          layer->totals_by_unit * FTF_ALIGNMENT;
+                          (layer->totals_by_unit || layer->matrix_size) * FTF_ALIGNMENT;
     stage->n_trained = stage->n_arrays;
 }
 

@@ -89,6 +89,10 @@ static ftf_status pull_back_centers(const ftf_layer *layer, char *totals, void *
 void ftf_layer_open_totals(const ftf_stage *stage, char *totals, void *const *gradients)
 {
     const ftf_layer *layer = (const ftf_layer *)stage;
+    if (layer->matrix_size) {
+        ftf_open_matrix_totals(layer, totals, gradients);
+        return;
+    }
     char *first = layer->totals_by_unit ? ftf_line(layer, totals, layer->first_lines[1]) : totals;
     memset(first, 0, (size_t)(totals + stage->totals_bytes - first));
     if (layer->totals_by_unit)
@@ -99,7 +103,7 @@ ftf_status ftf_layer_collect(const ftf_stage *stage, char *totals, void *const *
 {
     const ftf_layer *layer = (const ftf_layer *)stage;
     if (layer->kind->recipe == FTF_FULL_FORM) {
-        collect_pairs(layer, totals, gradients);
+        (layer->matrix_size ? ftf_collect_matrices : collect_pairs)(layer, totals, gradients);
         return FTF_OK;
     }
     if (layer->totals_by_unit && !ftf_diversion_in(layer, totals)->gradient) {

@@ -34,7 +34,8 @@ void ftf_plan_few_units(ftf_layer *layer)
     const size_t m = layer->stage.n_outputs;
     for (ftf_layer_sum *sum = layer->sums; sum < layer->sums + layer->n_sums; sum++) {
         sum->least_rows_to_turn = SIZE_MAX;
-        if (m >= layer->kernels->lanes || (layer->metric && !layer->radial_factors))
+        if (m >= layer->kernels->lanes || layer->matrix_size ||
+            (layer->metric && !layer->radial_factors))
             continue;
         const ftf_packed packed = layer->metric ? ftf_stored_chunk(&sum->stored, 0) : sum->packed;
         const ftf_term term = layer->metric ? FTF_TERM_square : sum->term;

@@ -88,6 +88,8 @@ void ftf_run_sum(const ftf_layer *layer, const ftf_layer_sum *sum, const ftf_vie
 {
     if (layer->metric) {
         ftf_run_distances(layer, &sum->stored, input, y, pass, first_unit, n_units);
+    } else if (layer->matrix_size) {
+        ftf_run_matrices(layer, input, y, pass, first_unit, n_units);
     } else if (sum->packed.n_features == 0) {
         ftf_view starts = ftf_dense_view(sum->packed.values, y->dtype, 0);
         starts = ftf_view_from(&starts, 0, first_unit);
@@ -140,7 +142,8 @@ size_t ftf_layer_scratch(const ftf_layer *layer)
                             ? ftf_scratch_size(stage->n_outputs, FTF_FLOAT64) +
                                   ftf_block_lay_out(&block, &layer->wide_centers, 1, NULL)
                             : 0;
-    return size + ftf_max(ftf_max(narrow, wide), ftf_few_units_scratch(layer));
+    return size + ftf_max(ftf_max(narrow, wide), ftf_few_units_scratch(layer)) +
+           ftf_matrices_scratch(layer);
 }
 
 ftf_view ftf_layer_input(const ftf_layer *layer, const ftf_view *x, ftf_pass *pass)
@@ -209,35 +212,11 @@ static void run_units(const ftf_layer *layer, const ftf_view *input, const ftf_v
         ftf_run_any_units(layer, input, y, pass, first_unit, n_units);
 }
 
-/* Where the expanded rows outweigh the weights, a few at a time stay in cache. */
-static void run_expanded(const ftf_layer *layer, const ftf_view *x, const ftf_view *y,
-                         ftf_pass pass)
-{
-    const size_t n_rows = pass.n_rows, few = 2 * FTF_TILE_ROWS;
-    const size_t size = n_rows * layer->expansion->n_outputs * ftf_item_size(layer->stage.dtype);
-    const size_t step = size > FTF_MOST_CACHED_WEIGHTS / 2 &&
-                                layer->stage.weight_bytes < FTF_MOST_CACHED_WEIGHTS / 2
-                            ? few
-                            : n_rows;
-    for (size_t first = 0; first < n_rows; first += step) {
-        const ftf_view own_x = ftf_view_from(x, first, 0), own_y = ftf_view_from(y, first, 0);
-        ftf_pass own = pass;
-        own.n_rows = (uint16_t)ftf_min(step, n_rows - first);
-        const ftf_view input = ftf_layer_input(layer, &own_x, &own);
-        run_units(layer, &input, &own_y, own, 0, layer->stage.n_outputs);
-    }
-}
-
 void ftf_layer_forward(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass)
 {
     const ftf_layer *layer = (const ftf_layer *)stage;
-    if (layer->expansion) {
-        run_expanded(layer, x, y, pass);
-        return;
-    }
-    const ftf_view input = ftf_keeps_columns(stage, x, pass.n_rows)
-                               ? *x
-                               : ftf_plain_input(stage, x, stage->dtype, &pass);
+    const ftf_view input =
+        ftf_keeps_columns(stage, x, pass.n_rows) ? *x : ftf_layer_input(layer, x, &pass);
     run_units(layer, &input, y, pass, 0, stage->n_outputs);
 }
 

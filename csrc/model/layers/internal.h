@@ -54,8 +54,8 @@ typedef struct {
     ftf_stored stored; /* with a metric */
     void *rows;        /* what it stores, unless that is the layer's first array */
 
-    /* Made on the first backward pass: the weights turned, the rows as the metric maps them, or the
-     * planes without the lone units that their gradient cannot take. */
+    /* Made on the first backward pass: the weights turned, the rows as the metric maps them, whole
+     * matrices, or the planes without the lone units that their gradient cannot take. */
     _Atomic(ftf_packed *) for_backward;
 } ftf_layer_sum;
 
@@ -73,6 +73,7 @@ typedef struct {
     ftf_stage *expansion; /* makes the rows that the sums read; NULL if they read x */
     size_t next_offset;
     const size_t *pair_columns; /* of a full form: each i, and then each j */
+    size_t matrix_size;         /* in bytes, if the full form goes by matrices.c instead */
 
     ftf_metric *metric;
     ftf_metric_gradient metric_gradient;
@@ -111,9 +112,9 @@ static inline void *ftf_line(const ftf_layer *layer, char *totals, size_t line)
     return totals + line * layer->padded_units * ftf_item_size(layer->stage.dtype);
 }
 
-/* Ends the totals of a layer that keeps them by unit. */
+/* Ends the totals of a layer that keeps them by unit, or has matrices. */
 typedef struct {
-    void *gradient; /* of w, if that is to take the place of its totals */
+    void *gradient; /* of w or Q, if that is to take the place of its totals */
     bool is_begun;
 } ftf_diversion;
 
@@ -160,6 +161,17 @@ size_t ftf_layer_scratch(const ftf_layer *layer);
 size_t ftf_unit_threads(const ftf_layer *layer, ftf_pass pass, double share);
 void ftf_share_tile(ftf_tile_kernel *tile, const ftf_tile_job *job, size_t n_threads);
 
+/* a.T @ b for `n_rows` of each, where whole vectors of b's rows may be read. */
+static inline void ftf_run_turned_tile(const ftf_layer *layer, const ftf_view *a, const ftf_view *b,
+                                       const ftf_view *y, size_t a_width, size_t b_width,
+                                       size_t n_rows, ftf_tile_start start)
+{
+    const ftf_packed units = {b_width, n_rows, 1, b_width, .values = b->data};
+    layer->kernels->tiles[FTF_TERM_turned_product](
+        &(ftf_tile_job){&units, a, y, a_width, 0, n_rows, 0, b_width, start,
+                        .next_offset = (size_t)b->row_stride / ftf_item_size(b->dtype)});
+}
+
 /* The rows that the sums read. */
 ftf_view ftf_layer_input(const ftf_layer *layer, const ftf_view *x, ftf_pass *pass);
 
@@ -188,6 +200,25 @@ size_t ftf_few_units_scratch(const ftf_layer *layer);
 /* Does a job for all the units with lanes over its rows. x and y may have any layout. */
 void ftf_run_by_columns(const ftf_layer *layer, ftf_tile_kernel *tile, const ftf_tile_job *job,
                         ftf_pass pass);
+
+/* ---- matrices.c ---- */
+
+bool ftf_prefers_matrices(const ftf_layer *layer);
+ftf_status ftf_pack_triangles(ftf_layer *layer);
+ftf_status ftf_pack_squares(const ftf_layer *layer, ftf_packed *all);
+size_t ftf_matrices_scratch(const ftf_layer *layer);
+void ftf_run_matrices(const ftf_layer *layer, const ftf_view *x, const ftf_view *y, ftf_pass pass,
+                      size_t first_unit, size_t n_units);
+
+/* One sum of a float32 layer, in float64. */
+double ftf_wide_form(const ftf_layer *layer, const float *x, size_t unit);
+
+/* Adds to dx, which may be NULL. */
+void ftf_matrices_backward(const ftf_layer *layer, const ftf_view *x, const ftf_view *cotangents,
+                           const ftf_view *dx, char *totals, ftf_pass pass);
+void ftf_open_matrix_totals(const ftf_layer *layer, char *totals, void *const *gradients);
+void *ftf_matrix_totals(const ftf_layer *layer, char *totals); /* those of Q */
+void ftf_collect_matrices(const ftf_layer *layer, char *totals, void *const *gradients);
 
 /* ---- radial.c ---- */
 

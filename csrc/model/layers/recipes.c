@@ -269,7 +269,7 @@ ftf_status ftf_follow_recipe(ftf_layer *layer, const ftf_layer_options *options,
             FTF_TRY(shear(layer, error));
         return add_term(layer, kind->term);
     case FTF_FULL_FORM:
-        return full_form(layer, error);
+        return ftf_prefers_matrices(layer) ? ftf_pack_triangles(layer) : full_form(layer, error);
     case FTF_MIXED:
         FTF_TRY(add_term(layer, kind->term));
         return add_term(layer,

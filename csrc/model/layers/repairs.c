@@ -25,6 +25,13 @@ static ftf_view wide_view(double *values, size_t n_columns)
 static void run_wide_sum(const ftf_layer *layer, const ftf_layer_sum *sum, const ftf_view *input,
                          const ftf_view *y, size_t n_rows, size_t first_unit, size_t n_units)
 {
+    if (layer->matrix_size) {
+        for (size_t row = 0; row < n_rows; row++)
+            for (size_t i = 0; i < n_units; i++)
+                ((double *)ftf_row(y, row))[i] =
+                    ftf_wide_form(layer, ftf_row(input, row), first_unit + i);
+        return;
+    }
     const ftf_kernels *kernels = wide_kernels(layer);
     const size_t n_planes = sum->packed.n_planes, n_features = sum->packed.n_features;
     _Alignas(FTF_ALIGNMENT) double values[(1 + FTF_MAX_PLANES * FEATURES) * UNITS];
@@ -211,6 +218,26 @@ static ftf_status make_twin(const ftf_layer *layer)
     return status;
 }
 
+static void add_narrowed(void *to, const void *from, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        ((float *)to)[i] += (float)((const double *)from)[i];
+}
+
+static void add_wide_totals(const ftf_layer *layer, const ftf_layer *twin, char *totals,
+                            char *wide_totals)
+{
+    if (layer->matrix_size) {
+        add_narrowed(totals, wide_totals, ftf_array_size(&layer->arrays[0]));
+        add_narrowed(ftf_matrix_totals(layer, totals), ftf_matrix_totals(twin, wide_totals),
+                     ftf_array_size(&layer->arrays[1]));
+        return;
+    }
+    for (size_t line = 0; line < layer->n_lines; line++)
+        add_narrowed(ftf_line(layer, totals, line), ftf_line(twin, wide_totals, line),
+                     layer->stage.n_outputs);
+}
+
 ftf_status ftf_widen_backward(const ftf_layer *layer, const ftf_view *x, const ftf_view *dy,
                               const ftf_view *dx, char *totals, ftf_pass pass)
 {
@@ -235,12 +262,7 @@ ftf_status ftf_widen_backward(const ftf_layer *layer, const ftf_view *x, const f
     ftf_layer_backward(stage, &plain, &wide_dy, &wide_dx, wide_totals, pass);
     if (dx)
         ftf_copy(stage->isa, &wide_dx, dx, pass.n_rows, d);
-    for (size_t line = 0; line < layer->n_lines; line++) {
-        float *to = ftf_line(layer, totals, line);
-        const double *from = ftf_line(twin, wide_totals, line);
-        for (size_t unit = 0; unit < m; unit++)
-            to[unit] += (float)from[unit];
-    }
+    add_wide_totals(layer, twin, totals, wide_totals);
     free(wide_totals);
     return FTF_OK;
 }
