@@ -96,6 +96,20 @@ static ftf_status compare_rows(const workload *work, UNUSED const ftf_model *mod
     return status ? status : keep(found, nearest, work->dtype, N_FEW * K);
 }
 
+/* Their sums underflow, so they are scaled up and done again. */
+static ftf_status compare_tiny_rows(const workload *work, UNUSED const ftf_model *model,
+                                    results *found)
+{
+    double rows[N_STORED * N_COLUMNS], matrix[N_FEW * N_STORED];
+    draw_rows(rows, FTF_FLOAT64, N_STORED, N_COLUMNS);
+    for (size_t i = 0; i < COUNT(rows); i++)
+        rows[i] *= 0x1p-1000;
+    FTF_TRY(ftf_cdist_f64(work->subject, NULL, 0, rows, N_FEW, rows, N_STORED, N_COLUMNS, matrix));
+    for (size_t i = 0; i < COUNT(matrix); i++)
+        matrix[i] *= matrix[i] < 0x1p-900 ? 0x1p1000 : 1;
+    return keep(found, matrix, FTF_FLOAT64, COUNT(matrix));
+}
+
 /* Enough rows, of few enough columns, for a tree. */
 static ftf_status search_a_tree(const workload *work, UNUSED const ftf_model *model, results *found)
 {
@@ -264,6 +278,26 @@ static ftf_status train(UNUSED const workload *work, const ftf_model *model, res
     return status;
 }
 
+/* Of so many features that each unit is a matrix product. */
+static ftf_status use_a_full_form(const workload *work, UNUSED const ftf_model *none,
+                                  results *found)
+{
+    enum { WIDTH = 19, N_UNITS = 2 };
+    ROWS(t, N_UNITS, WIDTH, work->dtype);
+    ROWS(Q, N_UNITS * WIDTH, WIDTH, work->dtype);
+    for (size_t i = 0; i < N_UNITS * WIDTH * WIDTH; i++)
+        ftf_write(Q, work->dtype, i, ftf_read(Q, work->dtype, i) / 1024);
+    const ftf_array arrays[] = {{"t", t, work->dtype, 2, {N_UNITS, WIDTH}},
+                                {"Q", Q, work->dtype, 3, {N_UNITS, WIDTH, WIDTH}}};
+    ftf_model *layer;
+    FTF_TRY(ftf_model_create(work->subject, arrays, COUNT(arrays), NULL, 0, &layer));
+    ftf_status status = score(work, layer, found);
+    if (status == FTF_OK)
+        status = train(work, layer, found);
+    ftf_model_free(layer);
+    return status;
+}
+
 ftf_status run_workload(const workload *work, results *found)
 {
     ftf_model *model = NULL;
@@ -297,7 +331,10 @@ void for_each_workload(char **paths, void (*visit)(const workload *work))
             visit(&(workload){"matrix", compare_rows, ftf_metric_kind_at(i)->name, dtype, false});
         visit(&(workload){"pairs", compare_mixed_rows, "a mixed table", dtype, false});
         visit(&(workload){"neighbours", search_a_tree, "two columns", dtype, false});
+        visit(&(workload){"training", use_a_full_form, "mahalanobis_gaussian", dtype, false});
     }
+    visit(&(workload){"tiny rows", compare_tiny_rows, "euclidean", FTF_FLOAT64, false});
+    visit(&(workload){"tiny rows", compare_tiny_rows, "canberra", FTF_FLOAT64, false});
     visit(&(workload){"gradient", overflow_partway, "tensor_product", FTF_FLOAT32, false});
     for (; *paths; paths++)
         visit_model(*paths, visit);
