@@ -14,6 +14,10 @@
 #define TILE_VECTORS ((size_t)VECTOR_REGISTERS / 8)
 #define PANEL_UNITS (TILE_VECTORS * LANES)
 
+/* With AVX-512, a product takes this many lone units and as many rows at once. */
+#define LONE_TILE_SIDE ((size_t)4)
+#define JOINS_LONE_UNITS (FTF_VECTOR_BITS == 512)
+
 _Static_assert(FTF_UNIT_BLOCK % PANEL_UNITS == 0, "jobs must not split a panel");
 
 INLINE size_t padded(size_t count) { return ftf_round_up(count, LANES); }

@@ -283,7 +283,7 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job, bool fetches)
 
 /* The same for a step so light that memory can set its pace. The tiles that fetch ahead are code of
  * their own, since merely being able to slows the others by a twentieth. */
-#define FETCHING_TILE_KERNEL(name, ...)                                                            \
+#define FETCHING_TILES(name, ...)                                                                  \
     TERM_WITH_COLUMNS(name, __VA_ARGS__)                                                           \
     static __attribute__((noinline)) void name##_plainly(const ftf_tile_job *job)                  \
     {                                                                                              \
@@ -302,11 +302,15 @@ INLINE void run_tiles(const term *t, const ftf_tile_job *job, bool fetches)
         if (part.n_rows)                                                                           \
             name##_plainly(&part);                                                                 \
     }                                                                                              \
-    void KERNEL(tile_##name)(const ftf_tile_job *job)                                              \
+    INLINE void name##_tiles(const ftf_tile_job *job)                                              \
     {                                                                                              \
         if (!ran_by_columns(&name##_term, job, name##_down_columns))                               \
             (is_worth_fetching(job, name##_term.height) ? name##_fetching : name##_plainly)(job);  \
     }
+
+#define FETCHING_TILE_KERNEL(name, ...)                                                            \
+    FETCHING_TILES(name, __VA_ARGS__)                                                              \
+    void KERNEL(tile_##name)(const ftf_tile_job *job) { name##_tiles(job); }
 
 /* The usual term: a sum, over one plane. */
 #define SUM .n_planes = 1, .merge = add

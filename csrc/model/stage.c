@@ -1,6 +1,5 @@
 #include "model/stage.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 void *ftf_stage_allocate(size_t size, void (*destroy)(ftf_stage *stage))
@@ -60,10 +59,8 @@ size_t ftf_grow_light_block(const ftf_stage *root, size_t rows, size_t scratch_p
 
 bool ftf_stage_accepts(const ftf_stage *stage, const ftf_view *x, size_t row)
 {
-    for (size_t i = 0; i < stage->n_inputs; i++) {
-        const double value = ftf_read(ftf_row(x, row), x->dtype, i);
-        if (isinf(value) || (isnan(value) && !stage->marginalizes))
-            return false;
-    }
-    return true;
+    const ftf_kernels *kernels = stage->isa->kernels[x->dtype];
+    const ftf_view own = ftf_view_from(x, row, 0);
+    return (stage->marginalizes ? kernels->find_infinite
+                                : kernels->find_non_finite)(&own, 1, stage->n_inputs) == 1;
 }

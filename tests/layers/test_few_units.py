@@ -69,3 +69,12 @@ def test_a_few_rows_through_many_units_have_the_bits_of_many(name, d, dtype):
     layer, X = Layer.from_params(name, dtype, **arrays), X.astype(dtype)
     for n_rows in range(1, 6):
         assert_same_bits(layer(X[:n_rows]), layer(X)[:n_rows])
+
+
+@pytest.mark.parametrize(("d", "m"), [(48, 3), (257, 2), (300, 4), (515, 7), (700, 8), (600, 67)])
+def test_units_of_many_features_have_the_bits_that_one_row_gives(d, m, dtype):
+    case = Case("tanh", *random_inputs("tanh", d, m, 11))
+    case.check_forward(dtype)
+    layer, X = case.layer(dtype), case.X.astype(dtype)
+    for stage in layer, Network([random_layer("relu", d, d, dtype), layer]):
+        assert_same_bits(stage(X), in_short_batches(stage, X))

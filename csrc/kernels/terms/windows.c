@@ -42,7 +42,7 @@ INLINE vec two_slopes(vec product, vec x, const operands *with)
 {
     return two_slopes_at(product, plain_offset(x, with), with);
 }
-TILE_KERNEL(two_slopes, PRODUCT_OVER(5), .height = BY_REGISTERS(2, 1), .may_skip = true)
+TILE_KERNEL(two_slopes, PRODUCT_OVER(5), .height = 1, .may_skip = true)
 
 INLINE shares two_slopes_shares(site *at, const operands *with)
 {
@@ -54,7 +54,8 @@ INLINE vec sheared_two_slopes(vec product, vec x, const operands *with)
 {
     return two_slopes_at(product, sheared_offset(x, with, 6), with);
 }
-TILE_KERNEL(sheared_two_slopes, PRODUCT_OVER(6), .height = BY_REGISTERS(2, 1), .paired = true)
+TILE_KERNEL(sheared_two_slopes, PRODUCT_OVER(6), .height = BY_DTYPE(BY_REGISTERS(2, 1), 1),
+            .paired = true)
 
 INLINE shares sheared_two_slopes_shares(site *at, const operands *with)
 {
@@ -102,7 +103,7 @@ INLINE vec semi_window(vec product, vec x, const operands *with)
     const edges sides = semi_sides(heights_at(plain_offset(x, with), with), with);
     return product * (sides.left * sides.right);
 }
-TILE_KERNEL(semi_window, PRODUCT_OVER(5), .height = BY_REGISTERS(2, 1), .may_skip = true)
+TILE_KERNEL(semi_window, PRODUCT_OVER(5), .height = 1, .may_skip = true)
 
 INLINE shares semi_window_shares(site *at, const operands *with)
 {
@@ -131,7 +132,8 @@ INLINE vec sheared_semi_window(vec product, vec x, const operands *with)
 {
     return product * weighted_edges(heights_at(sheared_offset(x, with, 7), with), with);
 }
-TILE_KERNEL(sheared_semi_window, PRODUCT_OVER(7), .height = BY_REGISTERS(2, 1), .paired = true)
+TILE_KERNEL(sheared_semi_window, PRODUCT_OVER(7), .height = BY_DTYPE(BY_REGISTERS(2, 1), 1),
+            .paired = true)
 
 INLINE shares sheared_semi_window_shares(site *at, const operands *with)
 {

@@ -234,7 +234,7 @@ ftf_status ftf_form_recipe(ftf_metric *metric, ftf_arrays arrays, ftf_error *err
     const ftf_array *given = ftf_array_named(arrays, name);
     const size_t d = metric->n_features;
     metric->finishing.finish = kind->variant;
-    metric->finishing.least_trusted = ftf_least_safe_sum(metric);
+    metric->finishing.least_trusted = ftf_least_safe_sum(metric, true);
     metric->careful = careful_form;
     if (given && given->n_dimensions == 1 && kind->variant == FTF_FORM)
         return diagonal_matrix(metric, arrays, error);

@@ -26,8 +26,13 @@ static void write_triangle(void *context, const ftf_finish_job *strip, size_t fi
     (void)part;
     const destination *to = context;
     const size_t end = first_column + strip->n_columns;
+    const size_t end_row = first_row + strip->n_rows;
+    /* A row's sum with itself is not wanted, and being 0 it would be redone. */
+    for (size_t i = ftf_max(first_row, first_column); strip->redo && i < ftf_min(end_row, end); i++)
+        ftf_write(ftf_row(&strip->sums[0], i - first_row), strip->sums[0].dtype, i - first_column,
+                  1);
     to->metric->kernels->distance->finish(strip, &strip->sums[0]);
-    for (size_t i = first_row; i < first_row + strip->n_rows; i++) {
+    for (size_t i = first_row; i < end_row; i++) {
         const size_t j = ftf_max(first_column, i + 1);
         const size_t pairs_before = i * (2 * to->n_rows - i - 1) / 2 + (j - i - 1);
         const ftf_view from = ftf_view_from(&strip->sums[0], i - first_row, j - first_column);
@@ -36,11 +41,25 @@ static void write_triangle(void *context, const ftf_finish_job *strip, size_t fi
     }
 }
 
+/* Half a chunk of each row lies below the diagonal, but each chunk takes a while for each row. */
+static ftf_stored narrowed_for_triangle(ftf_stored stored)
+{
+    const double nanoseconds_per_row = 25;
+    const double best_squared =
+        (double)stored.n_rows * nanoseconds_per_row / ftf_pair_nanoseconds(stored.metric);
+    size_t rows = stored.chunk_rows;
+    while (rows > stored.metric->kernels->panel_units && (double)(rows * rows) > 2 * best_squared)
+        rows /= 2;
+    return ftf_stored_in_chunks(stored.metric, &stored.rows, stored.n_rows, rows);
+}
+
 static ftf_status fill(ftf_scan scan, const ftf_view *columns, size_t n_columns, destination to)
 {
     if (scan.n_queries == 0 || n_columns == 0)
         return FTF_OK;
-    const ftf_stored stored = ftf_stored_in_place(to.metric, columns, n_columns, scan.n_queries);
+    ftf_stored stored = ftf_stored_in_place(to.metric, columns, n_columns, scan.n_queries);
+    if (scan.upper_triangle)
+        stored = narrowed_for_triangle(stored);
     scan.stored = &stored;
     scan.context = &to;
     scan.matrix = scan.upper_triangle ? NULL : &to.distances;

@@ -154,10 +154,10 @@ double ftf_metric_epsilon(const ftf_metric *metric)
     return metric->dtype == FTF_FLOAT32 ? FLT_EPSILON : DBL_EPSILON;
 }
 
-double ftf_least_safe_sum(const ftf_metric *metric)
+double ftf_least_safe_sum(const ftf_metric *metric, bool is_weighted)
 {
     double heaviest = 1;
-    for (size_t i = 0; i < metric->n_features; i++)
+    for (size_t i = 0; is_weighted && i < metric->n_features; i++)
         if (fabs(metric->exact_weights[i]) > heaviest)
             heaviest = fabs(metric->exact_weights[i]);
     return heaviest * (metric->dtype == FTF_FLOAT32 ? FLT_MIN : DBL_MIN) /

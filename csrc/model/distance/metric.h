@@ -105,7 +105,7 @@ ftf_status ftf_read_per_feature(const ftf_metric *metric, const ftf_array_spec *
 double ftf_metric_epsilon(const ftf_metric *metric);
 
 /* The least sum of non-negative terms that underflow cannot have spoiled. */
-double ftf_least_safe_sum(const ftf_metric *metric);
+double ftf_least_safe_sum(const ftf_metric *metric, bool is_weighted);
 
 /* Times the norm of a prepared row, the distance within which its rounding breaks the promise. */
 double ftf_rounding_reach(const ftf_metric *metric);

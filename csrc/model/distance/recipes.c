@@ -43,10 +43,10 @@ static void largest_difference(ftf_metric *metric, bool weighted)
 }
 
 /* Two unequal values differ by at least epsilon / 2 of the smaller, or by all of the other. */
-static double tame_magnitude(const ftf_metric *metric)
+static double tame_magnitude(const ftf_metric *metric, bool weighted)
 {
     double lightest = 1;
-    for (size_t i = 0; i < metric->n_features; i++)
+    for (size_t i = 0; weighted && i < metric->n_features; i++)
         if (metric->exact_weights[i] > 0 && metric->exact_weights[i] < lightest)
             lightest = metric->exact_weights[i];
     double least_term = 2 * metric->finishing.least_trusted / lightest;
@@ -67,7 +67,7 @@ static void sum_of_powers(ftf_metric *metric, double power, bool rooted, bool we
     if (metric->root != 1) {
         metric->finishing.finish = power == 2 ? FTF_ROOT : FTF_POWER;
         metric->finishing.constant = power == 2 ? 1 : metric->root;
-        metric->finishing.least_trusted = ftf_least_safe_sum(metric);
+        metric->finishing.least_trusted = ftf_least_safe_sum(metric, weighted);
     }
     if (weighted)
         ftf_narrow_weights(metric);
@@ -77,7 +77,7 @@ static void sum_of_powers(ftf_metric *metric, double power, bool rooted, bool we
     if (weighted || metric->root != 1)
         metric->careful = ftf_careful_minkowski;
     if (metric->root != 1)
-        metric->tame_magnitude = tame_magnitude(metric);
+        metric->tame_magnitude = tame_magnitude(metric, weighted);
 }
 
 enum { ANY_POWER, CITYBLOCK, EUCLIDEAN, SQUARED_EUCLIDEAN, CHEBYSHEV };
@@ -206,7 +206,7 @@ static ftf_status chisquare(ftf_metric *metric, ftf_arrays arrays, ftf_error *er
     metric->prepare = prepare_profiles;
     ftf_add_pass(metric, FTF_TERM_weighted_square, metric->weights);
     metric->finishing.finish = FTF_FORM;
-    metric->finishing.least_trusted = ftf_least_safe_sum(metric);
+    metric->finishing.least_trusted = ftf_least_safe_sum(metric, true);
     ftf_narrow_weights(metric);
     metric->careful = ftf_careful_chisquare;
     return FTF_OK;
