@@ -24,11 +24,11 @@ INLINE vec dot_by_lane(const real *a, const real *b, size_t n)
     return sum;
 }
 
-void KERNEL(dot_rows)(const ftf_view *a, const ftf_view *b, const ftf_view *y, size_t n_rows,
-                      size_t n)
+void KERNEL(doubled_dots)(const ftf_view *a, const ftf_view *b, const ftf_view *y, size_t n_rows,
+                          size_t n)
 {
     const ftf_view left = *a, right = *b, to = *y;
     for (size_t row = 0; row < n_rows; row++)
         *(real *)ftf_row(&to, row) =
-            v_sum(dot_by_lane(ftf_row(&left, row), ftf_row(&right, row), n));
+            2 * v_sum(dot_by_lane(ftf_row(&left, row), ftf_row(&right, row), n));
 }

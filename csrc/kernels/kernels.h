@@ -64,10 +64,13 @@ typedef struct {
     void *values;
 } ftf_packed;
 
+/* How a term runs lone units, if they are allowed. Only the product takes several together. */
+typedef enum { FTF_NO_LONE_UNITS, FTF_LONE_UNITS_APART, FTF_LONE_UNITS_TOGETHER } ftf_lone_units;
+
 /* Chooses the layout; the caller then points `values` at `size` bytes aligned to 64. Lone units
  * sum in another order, so allow them only where n_units is no accident of the batch. */
 typedef ftf_packed ftf_plan_kernel(size_t n_units, size_t n_features, size_t n_planes,
-                                   bool allows_lone_units);
+                                   ftf_lone_units lone_units);
 
 /* Each plane is a (n_units, n_features) matrix in any layout. `starts` may be NULL. */
 typedef void ftf_pack_kernel(const ftf_packed *packed, const ftf_view *planes, const void *starts);
@@ -246,6 +249,9 @@ typedef void ftf_multiply_rows_kernel(const ftf_view *factors, const ftf_view *x
 /* y += factor * x; returns the largest magnitude in y. */
 typedef double ftf_add_kernel(void *y, const void *x, double factor, size_t n);
 
+/* y *= factor. */
+typedef void ftf_multiply_all_kernel(void *y, double factor, size_t n);
+
 /* Any strides and alignment. `from` has the kernel's dtype and `to` has either. */
 typedef void ftf_copy_kernel(const ftf_view *from, const ftf_view *to, size_t n_rows,
                              size_t n_columns);
@@ -296,7 +302,8 @@ typedef void ftf_retract_kernel(const ftf_view *x, const ftf_view *dy, const ftf
 typedef void ftf_offsets_kernel(const ftf_view *x, const void *center, const ftf_view *z,
                                 size_t n_rows, size_t n_columns);
 
-/* Each row of y has the dot product of those of a and b. The rows of a are padded with zeros. */
+/* Each row of y has twice the dot product of those of a and b. The rows of a are padded with zeros.
+ */
 typedef void ftf_dots_kernel(const ftf_view *a, const ftf_view *b, const ftf_view *y, size_t n_rows,
                              size_t n_columns);
 
@@ -333,6 +340,7 @@ typedef struct {
     ftf_multiply_kernel *multiply, *chain;
     ftf_multiply_rows_kernel *multiply_rows;
     ftf_add_kernel *add;
+    ftf_multiply_all_kernel *multiply_all;
     ftf_copy_kernel *copy;
     ftf_scale_kernel *scale;
     ftf_impute_kernel *impute;
@@ -344,7 +352,7 @@ typedef struct {
     ftf_append_kernel *append_square;
     ftf_retract_kernel *retract_square;
     ftf_offsets_kernel *offsets;
-    ftf_dots_kernel *dot_rows;
+    ftf_dots_kernel *doubled_dots;
     ftf_norms_kernel *norms;
     ftf_sphere_kernel *project;
     const ftf_distance_kernels *distance;

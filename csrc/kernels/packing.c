@@ -3,17 +3,18 @@
 
 ftf_copy_kernel KERNEL(copy);
 
-ftf_packed KERNEL(plan)(size_t n_units, size_t n_features, size_t n_planes, bool allows_lone_units)
+ftf_packed KERNEL(plan)(size_t n_units, size_t n_features, size_t n_planes,
+                        ftf_lone_units lone_units)
 {
     /* Costs in vector operations per row. Folding the lanes of one result takes about ten. A light
      * step waits for its load of x, and a load of 64 bytes nearly always spans two cache lines. */
     const size_t n_spare = n_units % LANES, quarters = n_planes == 1 && sizeof(vec) == 64 ? 10 : 5;
     const size_t n_steps = padded(n_features) / LANES;
     const size_t apart = n_spare * (n_steps * quarters / 4 + 10);
-    const size_t joined = JOINS_LONE_UNITS && n_planes == 1
+    const size_t joined = JOINS_LONE_UNITS && lone_units == FTF_LONE_UNITS_TOGETHER
                               ? ftf_round_up(n_spare, LONE_TILE_SIDE) * (n_steps * 3 / 2 + 6)
                               : SIZE_MAX;
-    const bool lone = allows_lone_units && ftf_min(apart, joined) < n_features;
+    const bool lone = lone_units != FTF_NO_LONE_UNITS && ftf_min(apart, joined) < n_features;
     ftf_packed packed = {n_units, n_features, n_planes, lone ? n_units - n_spare : n_units,
                          0,       NULL};
     packed.size = packed_offset(&packed, n_units) * sizeof(real);

@@ -188,3 +188,10 @@ double KERNEL(add)(void *result, const void *x, double factor, size_t n)
     }
     return v_largest(largest);
 }
+
+void KERNEL(multiply_all)(void *values, double factor, size_t n)
+{
+    real *y = values;
+    for (size_t i = 0; i < n; i += LANES)
+        v_store_upto(y + i, v_splat(factor) * v_load_upto(y + i, n - i, 0), n - i);
+}

@@ -14,6 +14,7 @@ ftf_radial_kernel KERNEL(radial);
 ftf_loss_kernel KERNEL(loss);
 ftf_update_kernel KERNEL(update);
 ftf_add_kernel KERNEL(add);
+ftf_multiply_all_kernel KERNEL(multiply_all);
 #define TERM(name, ...) ftf_tile_kernel KERNEL(tile_##name);
 #define GRADIENT(name, ...) ftf_gradient_kernel KERNEL(gradient_##name);
 #include "kernels/terms.def"
@@ -30,7 +31,7 @@ ftf_smallest_kernel KERNEL(smallest_magnitude);
 ftf_append_kernel KERNEL(append_square);
 ftf_retract_kernel KERNEL(retract_square);
 ftf_offsets_kernel KERNEL(offsets);
-ftf_dots_kernel KERNEL(dot_rows);
+ftf_dots_kernel KERNEL(doubled_dots);
 ftf_norms_kernel KERNEL(norms);
 ftf_sphere_kernel KERNEL(project);
 
@@ -66,6 +67,7 @@ const ftf_kernels KERNEL(kernels) = {
     .loss = KERNEL(loss),
     .update = KERNEL(update),
     .add = KERNEL(add),
+    .multiply_all = KERNEL(multiply_all),
     .copy = KERNEL(copy),
     .scale = KERNEL(scale),
     .impute = KERNEL(impute),
@@ -78,7 +80,7 @@ const ftf_kernels KERNEL(kernels) = {
     .append_square = KERNEL(append_square),
     .retract_square = KERNEL(retract_square),
     .offsets = KERNEL(offsets),
-    .dot_rows = KERNEL(dot_rows),
+    .doubled_dots = KERNEL(doubled_dots),
 #if REAL_BITS == 64
     .norms = KERNEL(norms),
     .project = KERNEL(project),

@@ -278,6 +278,21 @@ static ftf_status train(UNUSED const workload *work, const ftf_model *model, res
     return status;
 }
 
+/* In float32 the row is redone in float64, by a pass that has no totals. */
+static ftf_status differentiate_far_away(const workload *work, const ftf_model *model,
+                                         results *found)
+{
+    const size_t d = ftf_model_n_inputs(model), m = ftf_model_n_outputs(model);
+    ROWS(x, 1, d, work->dtype);
+    ftf_write(x, work->dtype, 0, 1e15);
+    BUFFER(jacobian, m * d, work->dtype);
+    ftf_workspace *space;
+    FTF_TRY(ftf_workspace_create(model, 1, &space));
+    const ftf_status status = CALL(ftf_jacobian, model, space, x, 1, jacobian);
+    ftf_workspace_free(space);
+    return status ? status : keep(found, jacobian, work->dtype, m * d);
+}
+
 /* Of so many features that each unit is a matrix product. */
 static ftf_status use_a_full_form(const workload *work, UNUSED const ftf_model *none,
                                   results *found)
@@ -294,6 +309,8 @@ static ftf_status use_a_full_form(const workload *work, UNUSED const ftf_model *
     ftf_status status = score(work, layer, found);
     if (status == FTF_OK)
         status = train(work, layer, found);
+    if (status == FTF_OK)
+        status = differentiate_far_away(work, layer, found);
     ftf_model_free(layer);
     return status;
 }

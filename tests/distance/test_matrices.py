@@ -195,3 +195,11 @@ def test_tiny_rows_among_others_have_the_same_bits_however_they_are_reached(name
         alone = cdist(X[row : row + 1], X[column : column + 1], name, **parameters)
         assert_same_bits(alone[0, 0], whole[row, column])
     assert_same_bits(kneighbors(X[:90], X, 9, name, **parameters)[0], np.sort(whole)[:, :9])
+
+
+def test_a_tiny_row_and_a_float32_zero_row_have_the_same_bits_either_way():
+    tiny, zeros, w = np.full((40, 300), 1e-200), np.zeros((1, 300), np.float32), np.full(300, 0.1)
+    alone = cdist(tiny[:1], zeros, "canberra", w=w)
+    np.testing.assert_allclose(alone, 30, 1e-13)
+    assert_same_bits(cdist(tiny, zeros, "canberra", w=w)[:1], alone)
+    assert_same_bits(cdist(zeros, tiny, "canberra", w=w)[:, :1], alone)

@@ -79,3 +79,16 @@ def test_float32_products_that_overflow_and_cancel():
     X = np.float32([np.r_[2.0**100, 2.0**100, np.full(31, 0.25)]])
     layer = Layer.from_params(NAME, np.float32, t=np.zeros((1, 33)), Q=Q[None])
     assert_allclose(layer(X), np.exp(-31 / 16), 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "q", "x", "pull"),
+    [(np.float32, 1e-20, 1e10, 1e30), (np.float32, 2e38, 7e-20, 1), (np.float64, 1e308, 1e-154, 1)],
+)
+def test_steps_near_the_largest_float_do_not_overflow(dtype, q, x, pull):
+    layer = Layer.from_params(NAME, dtype, t=np.zeros((1, 3)), Q=q * np.eye(3)[None])
+    X, value = dtype([[x, 0, 0]]), np.exp(-q * x * x)
+    assert_allclose(layer(X), value, 1e-6)
+    dX, grads = layer.backward(X, dtype([[pull]]))
+    assert_allclose(grads["t"], [[2 * (q * x) * value * pull, 0, 0]], 1e-6)
+    assert_array_equal(dX, -grads["t"])

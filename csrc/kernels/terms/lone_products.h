@@ -9,8 +9,8 @@
 
 _Static_assert(SIDE *SIDE % LANES == 0, "a tile's sums fill whole vectors");
 
-INLINE void step_square(vec *sums, const real *const *x, const real *const *w, size_t i,
-                        size_t count, ptrdiff_t lead)
+INLINE void step_lone_tile(vec *sums, const real *const *x, const real *const *w, size_t i,
+                           size_t count, ptrdiff_t lead)
 {
     vec weights[SIDE];
     UNROLLED
@@ -39,9 +39,9 @@ INLINE void add_blocks(vec *totals, const real *const *x, const real *const *w, 
         for (size_t k = 0; k < SIDE * SIDE; k++)
             sums[k] = v_splat(0);
         for (; i + LANES <= end; i += LANES)
-            step_square(sums, x, w, i, LANES, lead);
+            step_lone_tile(sums, x, w, i, LANES, lead);
         if (i < end)
-            step_square(sums, x, w, i, (end - i) % LANES, lead);
+            step_lone_tile(sums, x, w, i, (end - i) % LANES, lead);
         UNROLLED
         for (size_t k = 0; k < N_TOTALS; k++)
             totals[k] += v_sum_each(sums + k * LANES);
@@ -49,7 +49,8 @@ INLINE void add_blocks(vec *totals, const real *const *x, const real *const *w, 
 }
 
 /* Up to SIDE units, of which the last is repeated if they are fewer. */
-INLINE void run_squares(const ftf_tile_job *job, size_t n_rows, size_t first_unit, size_t n_units)
+INLINE void run_lone_tiles(const ftf_tile_job *job, size_t n_rows, size_t first_unit,
+                           size_t n_units)
 {
     const real *const all = job->packed->values, *w[SIDE], *x[SIDE];
     const ftf_view rows = *job->x, y = ftf_view_from(job->y, 0, first_unit - job->first_unit);
@@ -88,6 +89,9 @@ static __attribute__((noinline)) size_t run_lone_products(const ftf_tile_job *jo
 {
     const size_t n_rows = job->n_rows / SIDE * SIDE, end = job->first_unit + job->n_units;
     for (size_t unit = job->first_unit; unit < end; unit += SIDE)
-        run_squares(job, n_rows, unit, ftf_min(SIDE, end - unit));
+        run_lone_tiles(job, n_rows, unit, ftf_min(SIDE, end - unit));
     return n_rows;
 }
+
+#undef N_TOTALS
+#undef SIDE

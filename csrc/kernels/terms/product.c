@@ -26,7 +26,7 @@ static __attribute__((noinline)) void product_in_parts(ftf_tile_job part)
 
 void KERNEL(tile_product)(const ftf_tile_job *job)
 {
-    if (JOINS_LONE_UNITS && job->n_rows >= SIDE && !job->column_scratch &&
+    if (JOINS_LONE_UNITS && job->n_rows >= LONE_TILE_SIDE && !job->column_scratch &&
         job->first_unit + job->n_units >= job->packed->first_lone_unit + 2)
         product_in_parts(*job);
     else

@@ -180,7 +180,8 @@ void ftf_block_load_chunk(ftf_block *block, size_t first)
     if (stored->chunks)
         point_at_chunk(block, first);
     else if (first != block->first_packed)
-        ftf_block_pack_chunk(block, block->first_packed = first, block->chunk_memory);
+        ftf_block_pack_chunk(block, first, block->chunk_memory);
+    block->first_packed = first;
     if (stored->metric->tables)
         ftf_tabulate_terms(stored->metric, &block->chunk, &block->table);
     block->finishing.column_summaries = block->chunk.values;

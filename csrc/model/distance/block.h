@@ -22,7 +22,8 @@ typedef struct {
 static inline ftf_packed ftf_stored_chunk(const ftf_stored *stored, size_t first)
 {
     const size_t count = ftf_min(stored->chunk_rows, stored->n_rows - first);
-    ftf_packed chunk = stored->metric->kernels->plan(count, stored->metric->width, 1, false);
+    ftf_packed chunk =
+        stored->metric->kernels->plan(count, stored->metric->width, 1, FTF_NO_LONE_UNITS);
     if (stored->chunks)
         chunk.values = stored->chunks + first / stored->chunk_rows * stored->chunk_size;
     return chunk;

@@ -165,8 +165,8 @@ static ftf_status factor(ftf_metric *metric, const ftf_array *given, const reduc
     if (!self || !(self->column_squares = malloc(d * sizeof(double))))
         return FTF_OUT_OF_MEMORY;
     const ftf_view wide = ftf_dense_view(r->left, FTF_FLOAT64, d);
-    FTF_TRY(ftf_pack_planes(metric->isa->kernels[FTF_FLOAT64], &wide, 1, d, d, true, NULL,
-                            &self->matrix));
+    FTF_TRY(ftf_pack_planes(metric->isa->kernels[FTF_FLOAT64], &wide, 1, d, d,
+                            FTF_LONE_UNITS_TOGETHER, NULL, &self->matrix));
     *indefinite = reduce(r, metric);
 
     const ftf_view transform = ftf_dense_view(r->transform, FTF_FLOAT64, d);
@@ -184,7 +184,8 @@ static ftf_status factor(ftf_metric *metric, const ftf_array *given, const reduc
     const double length = (double)ftf_min(d, FTF_FEATURE_BLOCK);
     self->reach = ftf_rounding_reach(metric) * sqrt(1 + length / count_rank(r, squares));
     ftf_copy(metric->isa, &transform, &narrow, d, d);
-    return ftf_pack_planes(metric->kernels, &narrow, 1, d, d, true, NULL, &self->transform);
+    return ftf_pack_planes(metric->kernels, &narrow, 1, d, d, FTF_LONE_UNITS_TOGETHER, NULL,
+                           &self->transform);
 }
 
 static ftf_status full_matrix(ftf_metric *metric, const ftf_array *given, ftf_error *error)

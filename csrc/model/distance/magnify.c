@@ -7,19 +7,32 @@
 static const double TINY[] = {[FTF_FLOAT32] = 0x1p-48, [FTF_FLOAT64] = 0x1p-440};
 static const double FACTOR[] = {[FTF_FLOAT32] = 0x1p105, [FTF_FLOAT64] = 0x1p900};
 
-static bool is_tiny(const ftf_metric *metric, const void *row)
+static bool is_ratio(const ftf_metric *metric)
 {
-    for (size_t i = 0; i < metric->n_features; i++)
-        if (!(fabs(ftf_read(row, metric->dtype, i)) < TINY[metric->dtype]))
-            return false;
-    return metric->n_features > 0;
+    return metric->preparing.preparation == FTF_MODERATE;
+}
+
+/* Of a row's largest magnitude. A ratio needs its stored rows packed anew, which rows of floats
+ * cannot be. Those are tiny only as zeros, so no zero row counts, on either side. */
+static bool is_tiny(const ftf_metric *metric, double size)
+{
+    return size < TINY[metric->dtype] && (size > 0 || !is_ratio(metric));
+}
+
+static bool is_tiny_row(const ftf_metric *metric, const void *row)
+{
+    double largest = 0;
+    for (size_t i = 0; i < metric->n_features && largest < TINY[metric->dtype]; i++) {
+        const double size = fabs(ftf_read(row, metric->dtype, i));
+        largest = size <= largest ? largest : size;
+    }
+    return metric->n_features > 0 && is_tiny(metric, largest);
 }
 
 static void magnify(const ftf_metric *metric, void *values, size_t size)
 {
-    /* Beside the product, the value that it is added to is lost in rounding. */
-    metric->kernels->add(values, values, FACTOR[metric->dtype],
-                         size / ftf_item_size(metric->dtype));
+    metric->kernels->multiply_all(values, FACTOR[metric->dtype],
+                                  size / ftf_item_size(metric->dtype));
     ftf_prepare_packed(metric, values, size);
 }
 
@@ -36,7 +49,7 @@ static void magnify_chunk(const ftf_metric *metric, ftf_magnifier *m, const ftf_
     void *values = m->chunk.values;
     m->chunk = *chunk;
     m->chunk.values = memcpy(values, chunk->values, chunk->size);
-    if (metric->preparing.preparation == FTF_MODERATE) /* which has lost the tiny values */
+    if (is_ratio(metric)) /* whose preparation has lost the tiny values */
         metric->kernels->pack(&m->chunk, rows, NULL);
     memset(m->row.data, 0, (size_t)m->row.row_stride);
     run_tile(metric, FTF_TERM_largest, m, &m->sizes);
@@ -70,13 +83,12 @@ unsigned ftf_magnify_pairs(const ftf_metric *metric, ftf_magnifier *m, const ftf
                            const ftf_packed *chunk, const ftf_view *rows, ftf_doubts doubts)
 {
     const ftf_dtype dtype = metric->dtype;
-    const bool is_ratio = metric->preparing.preparation == FTF_MODERATE;
-    if (is_ratio && rows->dtype != dtype) /* they cannot be packed, and no float is that tiny */
+    if (is_ratio(metric) && rows->dtype != dtype)
         return doubts.lanes;
     if (m->summed_query != x->data) {
         m->has_chunk &= m->summed_query != NULL;
         m->summed_query = x->data;
-        if ((m->query_is_tiny = is_tiny(metric, x->data))) {
+        if ((m->query_is_tiny = is_tiny_row(metric, x->data))) {
             if (!m->has_chunk)
                 magnify_chunk(metric, m, chunk, rows);
             measure_query(metric, m, x);
@@ -84,13 +96,13 @@ unsigned ftf_magnify_pairs(const ftf_metric *metric, ftf_magnifier *m, const ftf
     }
     if (!m->query_is_tiny)
         return doubts.lanes;
-    const double shrink = is_ratio ? 1 : 1 / FACTOR[dtype];
+    const double shrink = is_ratio(metric) ? 1 : 1 / FACTOR[dtype];
     unsigned left = 0;
     for (unsigned lanes = doubts.lanes; lanes; lanes &= lanes - 1) {
         const size_t lane = (size_t)__builtin_ctz(lanes), column = doubts.first_column + lane;
         const double distance = ftf_read(m->distances.data, dtype, column);
         ftf_write(doubts.distances, dtype, lane, distance * shrink);
-        if (!(ftf_read(m->sizes.data, dtype, column) < TINY[dtype] && distance < INFINITY))
+        if (!(is_tiny(metric, ftf_read(m->sizes.data, dtype, column)) && distance < INFINITY))
             left |= 1u << lane;
     }
     return left;

@@ -21,7 +21,9 @@ static size_t prepared_row_bytes(const ftf_metric *metric)
 ftf_stored ftf_stored_in_chunks(const ftf_metric *metric, const ftf_view *rows, size_t n_rows,
                                 size_t chunk_rows)
 {
-    size_t size = metric->kernels->plan(ftf_min(chunk_rows, n_rows), metric->width, 1, false).size;
+    size_t size =
+        metric->kernels->plan(ftf_min(chunk_rows, n_rows), metric->width, 1, FTF_NO_LONE_UNITS)
+            .size;
     return (ftf_stored){metric, *rows, n_rows, .chunk_rows = chunk_rows,
                         ftf_round_up(size, FTF_ALIGNMENT)};
 }

@@ -14,11 +14,11 @@ static ftf_status pack_planes_again(const ftf_layer *layer, const ftf_layer_sum 
     void *memory;
     FTF_TRY(ftf_view_planes(layer, sum->planes, d, planes, &memory));
     const ftf_view turned = ftf_transposed(planes[0]);
-    const ftf_status status =
-        sum->term == FTF_TERM_product
-            ? ftf_pack_planes(layer->kernels, &turned, 1, d, m, true, NULL, packed)
-            : ftf_pack_planes(layer->kernels, planes, sum->packed.n_planes, m, d, false, NULL,
-                              packed);
+    const ftf_status status = sum->term == FTF_TERM_product
+                                  ? ftf_pack_planes(layer->kernels, &turned, 1, d, m,
+                                                    FTF_LONE_UNITS_TOGETHER, NULL, packed)
+                                  : ftf_pack_planes(layer->kernels, planes, sum->packed.n_planes, m,
+                                                    d, FTF_NO_LONE_UNITS, NULL, packed);
     free(memory);
     return status;
 }
@@ -35,9 +35,10 @@ static ftf_status pack_mapped_rows(const ftf_layer *layer, const ftf_layer_sum *
         rows.data = (char *)(scratch + 4 * d);
         ftf_map_rows(layer->metric, &sum->stored.rows, &rows, m, scratch);
     }
-    ftf_status status =
-        ftf_pack_planes(layer->kernels, &rows, 1, m, d,
-                        ftf_gradient_takes_lone_units(layer->metric_gradient.term), NULL, packed);
+    const ftf_lone_units lone_units = ftf_gradient_takes_lone_units(layer->metric_gradient.term)
+                                          ? FTF_LONE_UNITS_APART
+                                          : FTF_NO_LONE_UNITS;
+    ftf_status status = ftf_pack_planes(layer->kernels, &rows, 1, m, d, lone_units, NULL, packed);
     free(scratch);
     return status;
 }

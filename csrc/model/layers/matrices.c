@@ -1,5 +1,5 @@
 /* A full quadratic form of many features or few units, one unit at a time. With z = x - t and
- * S = Q + Q.T it is z @ S @ z / 2, which is mostly a plain product. */
+ * S = Q / 2 + Q.T / 2 it is z @ S @ z, which is mostly a plain product. */
 #include "model/layers/internal.h"
 
 #include <stdlib.h>
@@ -31,13 +31,13 @@ static ftf_view rows_of(const ftf_layer *layer, const void *values, size_t unit,
 static ftf_packed panel_at(const ftf_layer *layer, size_t first, void *memory)
 {
     const size_t height = layer->stage.n_inputs - first;
-    ftf_packed panel =
-        layer->kernels->plan(ftf_min(layer->kernels->panel_units, height), height, 1, false);
+    ftf_packed panel = layer->kernels->plan(ftf_min(layer->kernels->panel_units, height), height, 1,
+                                            FTF_NO_LONE_UNITS);
     panel.values = memory;
     return panel;
 }
 
-/* The blocks on the diagonal count half. */
+/* It gives half of the form, so the blocks on the diagonal are halved. */
 static void pack_triangle(const ftf_layer *layer, const ftf_view *S, char *memory)
 {
     for (size_t first = 0; first < layer->stage.n_inputs; first += layer->kernels->panel_units) {
@@ -45,7 +45,7 @@ static void pack_triangle(const ftf_layer *layer, const ftf_view *S, char *memor
         memory += panel.size;
         const ftf_view rest = ftf_view_from(S, first, first), turned = ftf_transposed(rest);
         for (size_t i = 0; i < panel.n_units; i++)
-            layer->kernels->add(ftf_row(&rest, i), ftf_row(&rest, i), -0.5, panel.n_units);
+            layer->kernels->multiply_all(ftf_row(&rest, i), 0.5, panel.n_units);
         layer->kernels->pack(&panel, &turned, NULL);
     }
 }
@@ -54,7 +54,7 @@ static void pack_triangle(const ftf_layer *layer, const ftf_view *S, char *memor
 static ftf_packed square_at(const ftf_layer *layer, void *memory)
 {
     ftf_packed square =
-        layer->kernels->plan(layer->stage.n_inputs, layer->stage.n_inputs, 1, false);
+        layer->kernels->plan(layer->stage.n_inputs, layer->stage.n_inputs, 1, FTF_NO_LONE_UNITS);
     square.values = memory;
     return square;
 }
@@ -81,7 +81,8 @@ static ftf_status pack_each(const ftf_layer *layer, size_t size,
     for (size_t unit = 0; unit < m; unit++) {
         const ftf_view Q = rows_of(layer, layer->arrays[1].data, unit, d);
         ftf_copy(layer->stage.isa, &Q, &turned, d, d);
-        layer->kernels->add(S.data, Q.data, 1, d * d);
+        layer->kernels->multiply_all(S.data, 0.5, d * d);
+        layer->kernels->add(S.data, Q.data, 0.5, d * d);
         pack(layer, &S, (char *)all->values + unit * size);
     }
     free(spare);
@@ -101,13 +102,6 @@ ftf_status ftf_pack_triangles(ftf_layer *layer)
 ftf_status ftf_pack_squares(const ftf_layer *layer, ftf_packed *all)
 {
     return pack_each(layer, square_at(layer, NULL).size, pack_square, all);
-}
-
-static ftf_packed square_of(const ftf_layer *layer, size_t unit)
-{
-    ftf_packed square = *layer->sums[0].for_backward;
-    square.values = (char *)square.values + unit * (square.size / layer->stage.n_outputs);
-    return square;
 }
 
 /* ---- Forward ---- */
@@ -159,8 +153,8 @@ void ftf_run_matrices(const ftf_layer *layer, const ftf_view *x, const ftf_view 
         const ftf_view sums = ftf_view_from(y, 0, i);
         find_offsets(layer, x, &b, first_unit + i, pass.n_rows);
         multiply_by_triangle(layer, &b, first_unit + i, pass.n_rows);
-        layer->kernels->dot_rows(&b.offsets, &b.products, &sums, pass.n_rows,
-                                 layer->stage.n_inputs);
+        layer->kernels->doubled_dots(&b.offsets, &b.products, &sums, pass.n_rows,
+                                     layer->stage.n_inputs);
     }
 }
 
@@ -183,8 +177,8 @@ double ftf_wide_form(const ftf_layer *layer, const float *x, size_t unit)
 
 /* ---- Backward ----
  *
- * With W the offsets times their cotangents, dx is W @ S. Each unit's totals are the sum of W's
- * rows, in the place of t's, and the lower triangle of W.T @ z, in the place of Q's. */
+ * With W the offsets times their cotangents, dx is 2 W @ S. Each unit's totals are the sum of the
+ * rows of W @ S, in the place of t's, and the lower triangle of W.T @ z, in the place of Q's. */
 
 void *ftf_matrix_totals(const ftf_layer *layer, char *totals)
 {
@@ -198,6 +192,17 @@ void ftf_open_matrix_totals(const ftf_layer *layer, char *totals, void *const *g
     memset(totals, 0, ftf_array_size(&layer->arrays[0]) * item_size);
     ftf_diversion_in(layer, totals)->gradient =
         memset(gradients[1], 0, ftf_array_size(&layer->arrays[1]) * item_size);
+}
+
+/* y += x @ S. */
+static void add_product(const ftf_layer *layer, size_t unit, const ftf_view *x, const ftf_view *y,
+                        size_t n_rows)
+{
+    const size_t d = layer->stage.n_inputs;
+    ftf_packed square = *layer->sums[0].for_backward;
+    square.values = (char *)square.values + unit * (square.size / layer->stage.n_outputs);
+    layer->kernels->tiles[FTF_TERM_product](
+        &(ftf_tile_job){&square, x, y, n_rows, 0, d, 0, d, .start = FTF_FROM_Y});
 }
 
 static void add_triangle(const ftf_layer *layer, const buffers *b, const ftf_view *total,
@@ -220,19 +225,21 @@ void ftf_matrices_backward(const ftf_layer *layer, const ftf_view *x, const ftf_
     const buffers b = take_buffers(layer, pass);
     for (size_t unit = 0; unit < layer->stage.n_outputs; unit++) {
         const ftf_view factors = ftf_view_from(cotangents, 0, unit);
-        const ftf_packed matrix = square_of(layer, unit);
         find_offsets(layer, x, &b, unit, n_rows);
         layer->kernels->multiply_rows(&factors, &b.offsets, &b.products, n_rows, d);
         if (dx)
-            layer->kernels->tiles[FTF_TERM_product](
-                &(ftf_tile_job){&matrix, &b.products, dx, n_rows, 0, d, 0, d, .start = FTF_FROM_Y});
+            add_product(layer, unit, &b.products, dx, n_rows);
         if (pass.wants_only_dx)
             continue;
         const ftf_view total = rows_of(layer, ftf_matrix_totals(layer, totals), unit, d);
         add_triangle(layer, &b, &total, n_rows);
-        layer->kernels->total_columns(&b.products, n_rows, d, NULL, false,
-                                      rows_of(layer, totals, unit, 1).data);
+        const ftf_view pull = rows_of(layer, totals, unit, 1);
+        memset(b.offsets.data, 0, (size_t)b.offsets.row_stride);
+        layer->kernels->total_columns(&b.products, n_rows, d, NULL, false, b.offsets.data);
+        add_product(layer, unit, &b.offsets, &pull, 1);
     }
+    for (size_t row = 0; dx && row < n_rows; row++)
+        layer->kernels->multiply_all(ftf_row(dx, row), 2, d);
 }
 
 static void mirror_triangle(const ftf_layer *layer, const ftf_view *matrix)
@@ -255,14 +262,11 @@ void ftf_collect_matrices(const ftf_layer *layer, char *totals, void *const *gra
 {
     const size_t d = layer->stage.n_inputs;
     const void *forms = ftf_matrix_totals(layer, totals);
-    layer->kernels->add(totals, totals, -2, ftf_array_size(&layer->arrays[0]));
+    const size_t n_centers = ftf_array_size(&layer->arrays[0]);
+    memcpy(gradients[0], totals, n_centers * ftf_item_size(layer->stage.dtype));
+    layer->kernels->multiply_all(gradients[0], -2, n_centers);
     for (size_t unit = 0; unit < layer->stage.n_outputs; unit++) {
-        const ftf_packed matrix = square_of(layer, unit);
-        const ftf_view pull = rows_of(layer, totals, unit, 1);
-        const ftf_view to_t = rows_of(layer, gradients[0], unit, 1);
         const ftf_view to_Q = rows_of(layer, gradients[1], unit, d);
-        layer->kernels->tiles[FTF_TERM_product](
-            &(ftf_tile_job){&matrix, &pull, &to_t, 1, .n_features = d, .n_units = d});
         if (forms != gradients[1])
             memcpy(to_Q.data, rows_of(layer, forms, unit, d).data, d * (size_t)to_Q.row_stride);
         mirror_triangle(layer, &to_Q);

@@ -67,9 +67,11 @@ static ftf_status pack_sum(const ftf_layer *layer, ftf_layer_sum *sum, size_t n_
     sum->has_starts = starts != NULL;
     /* Other terms need a second packing to go backward, which pays only in a narrow layer. */
     const size_t m = layer->stage.n_outputs;
-    const bool allows_lone_units = sum->term == FTF_TERM_product || m < 2 * layer->kernels->lanes;
+    const ftf_lone_units lone_units = sum->term == FTF_TERM_product   ? FTF_LONE_UNITS_TOGETHER
+                                      : m < 2 * layer->kernels->lanes ? FTF_LONE_UNITS_APART
+                                                                      : FTF_NO_LONE_UNITS;
     ftf_status status = ftf_pack_planes(layer->kernels, planes, ftf_count_planes(sum->planes), m,
-                                        n_features, allows_lone_units, starts, &sum->packed);
+                                        n_features, lone_units, starts, &sum->packed);
     free(memory);
     return status;
 }

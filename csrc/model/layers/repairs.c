@@ -49,7 +49,7 @@ static void run_wide_sum(const ftf_layer *layer, const ftf_layer_sum *sum, const
             ftf_fill_plane(layer, sum->planes[i], (ftf_patch){first_unit, n_units, first, count},
                            &planes[i]);
         }
-        ftf_packed packed = kernels->plan(n_units, count, n_planes, false);
+        ftf_packed packed = kernels->plan(n_units, count, n_planes, FTF_NO_LONE_UNITS);
         packed.values = values;
         kernels->pack(&packed, planes, sum->has_starts ? starts : NULL);
         const ftf_view own = ftf_view_from(input, 0, first);
@@ -262,7 +262,8 @@ ftf_status ftf_widen_backward(const ftf_layer *layer, const ftf_view *x, const f
     ftf_layer_backward(stage, &plain, &wide_dy, &wide_dx, wide_totals, pass);
     if (dx)
         ftf_copy(stage->isa, &wide_dx, dx, pass.n_rows, d);
-    add_wide_totals(layer, twin, totals, wide_totals);
+    if (!pass.wants_only_dx) /* or the totals have not been opened */
+        add_wide_totals(layer, twin, totals, wide_totals);
     free(wide_totals);
     return FTF_OK;
 }
