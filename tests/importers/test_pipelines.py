@@ -48,6 +48,12 @@ def test_other_linear_cases(dtype):
     assert_parity(lm.TweedieRegressor(power=0).fit(X, REAL))
 
 
+def clipping_max_abs_scaler():
+    if "clip" in pp.MaxAbsScaler().get_params():
+        return pp.MaxAbsScaler(clip=True)
+    return pytest.param(None, marks=pytest.mark.skip(reason="this MaxAbsScaler has no clip"))
+
+
 @pytest.mark.parametrize(
     "step",
     [
@@ -55,7 +61,7 @@ def test_other_linear_cases(dtype):
         pp.RobustScaler(with_centering=False, unit_variance=True),
         pp.RobustScaler(with_scaling=False),
         pp.MaxAbsScaler(),
-        pp.MaxAbsScaler(clip=True),
+        clipping_max_abs_scaler(),
         pp.StandardScaler(copy=False),
         PCA(4),
         PCA(5, whiten=True),
@@ -240,6 +246,31 @@ def test_one_imputer_over_text_and_numbers(imputer, numbers):
     frame = pd.DataFrame({"s": np.tile(["a", "b", gap, "a"], 15), "k": np.tile(numbers, 20)})
     steps = SimpleImputer(strategy="constant", **imputer), pp.OneHotEncoder(handle_unknown="ignore")
     assert_parity(make_pipeline(*steps, SVC()).fit(frame, np.tile([0, 1, 1, 0], 15)), frame)
+
+
+def imputed_and_encoded(cells, **imputer):
+    frame = pd.DataFrame({"s": pd.Series(cells * 15, dtype=object), "k": [1, 2, 3] * 20})
+    steps = SimpleImputer(**imputer), pp.OneHotEncoder(handle_unknown="ignore")
+    return make_pipeline(*steps, SVC()).fit(frame, [0, 1, 1, 0] * 15), frame
+
+
+@pytest.mark.parametrize("cells", [["a", "b", None, "a"], [1, 2, None, 1]], ids=str)
+@pytest.mark.parametrize("mark", [np.nan, None, pd.NA], ids=str)
+def test_none_as_the_gap_before_an_imputer(mark, cells):
+    fill = "?" if "a" in cells else 0
+    model, frame = imputed_and_encoded(
+        cells, strategy="constant", fill_value=fill, missing_values=mark
+    )
+    assert_parity(model, frame)
+
+
+@pytest.mark.parametrize(
+    ("cells", "strategy"),
+    [(["a", np.nan, None, "a"], "constant"), (["a", "b", None, "a"], "most_frequent")],
+)
+def test_none_and_nan_cannot_lead_to_different_categories(cells, strategy):
+    with pytest.raises(TypeError, match="fills NaN but not None"):
+        fasttf.convert(imputed_and_encoded(cells, strategy=strategy)[0])
 
 
 def test_float64_categories_in_a_float32_model():

@@ -65,8 +65,9 @@ def translate(model: Any, dtype: Precision | None) -> Translation:
     precision = source_precision(model)
     context = Context(dtype or precision)
     network = as_network(model, None, context)
-    if context.codes:  # only the encoders know which columns hold text, and imputers come first
-        context = Context(context.dtype, texts=context.encoded_texts)
+    # Only the encoders know which columns hold text or None, and imputers come first.
+    if context.codes or context.encoded_nones:
+        context = Context(context.dtype, texts=context.encoded_texts, nones=context.encoded_nones)
         network = as_network(model, None, context)
     names = getattr(steps_of(model)[0], "feature_names_in_", None)
     network = network._recipe()(

@@ -39,6 +39,9 @@ class Context:
     used: set[int] = field(default_factory=set)
     encoded_texts: set[int] = field(default_factory=set)
     texts: set[int] | None = None  # the same, from an earlier translation
+    encoded_nones: set[int] = field(default_factory=set)  # where None is a category
+    nones: set[int] = field(default_factory=set)  # the same, from an earlier translation
+    nan_fills: dict[int, Any] = field(default_factory=dict)  # left out, since gaps there are None
 
     def consume(self, origins: Origins, n_outputs: int = 0) -> Origins:
         """For a step that computes with its columns, so that its own are new."""

@@ -60,6 +60,16 @@ def _pca(pca: Any, origins: Origins, context: Context) -> Step:
     return stages, context.consume(origins, len(w))
 
 
+def _fill(imputer: Any, origin: int | None, value: Any, context: Context) -> float:
+    mark = imputer.missing_values
+    seeks_nan = isinstance(mark, (float, np.floating)) and np.isnan(mark)
+    # Among objects, it does not take None for NaN.
+    if origin in context.nones and seeks_nan and imputer.statistics_.dtype == object:
+        context.nan_fills[origin] = value
+        return NEVER
+    return context.as_number(imputer, origin, value)
+
+
 def _imputer(imputer: Any, origins: Origins, context: Context) -> Step:
     marks = [context.as_number(imputer, origin, imputer.missing_values) for origin in origins]
     kept = [i for i, value in enumerate(imputer.statistics_) if not is_missing(value)]
@@ -68,7 +78,7 @@ def _imputer(imputer: Any, origins: Origins, context: Context) -> Step:
     values = imputer.statistics_[kept]
     if values.dtype.kind == "f":  # as it rounds them; older releases do not
         values = values.astype(getattr(imputer, "_fill_dtype", float))
-    fills = [context.as_number(imputer, origins[i], v) for i, v in zip(kept, values, strict=True)]
+    fills = [_fill(imputer, origins[i], v, context) for i, v in zip(kept, values, strict=True)]
     # A fill of the wrong kind is as unknown to the next step as the gap that it would fill.
     pairs = [
         (0, NEVER) if fill == NEVER else (fill, marks[i])
@@ -113,6 +123,11 @@ def _encoder(encoder: Any, origins: Origins, context: Context) -> Step:
         n_gaps = sum(map(is_missing, known))
         if n_gaps > 1:
             raise refusal(encoder, "with both None and NaN as categories; use one for all gaps")
+        if origin is not None and any(value is None for value in known):
+            context.encoded_nones.add(origin)
+            if origin in context.nan_fills and context.nan_fills[origin] in known.tolist():
+                reason = "after an imputer that fills NaN but not None; use NaN for all gaps"
+                raise refusal(encoder, reason)
         is_empty = known.dtype == object and n_gaps == len(known)  # but may yet be given text
         if origin is not None and (is_empty or any(category_text(v) is not None for v in known)):
             context.encoded_texts.add(origin)
