@@ -78,6 +78,9 @@ def plain_cdist(XA, XB, name, **parameters):
     XA, XB = XA.astype(float), XB.astype(float)
     if name == "centered_cosine":
         return plain_cdist(XA - parameters["mean"], XB - parameters["mean"], "cosine")
+    if name == "yule" and "w" in parameters:  # SciPy 1.15's compiled one truncates the weights
+        pair = scipy.spatial.distance.yule
+        return scipy.spatial.distance.cdist(XA != 0, XB != 0, pair, **parameters)
     if name not in OURS_ALONE:
         with np.errstate(all="ignore"):
             return scipy.spatial.distance.cdist(XA, XB, name, **parameters)

@@ -206,5 +206,7 @@ def test_nan_in_a_default_reaches_everything(name, rng):
 
 def test_scipys_aliases(rng):
     X = rng.integers(0, 2, (30, 4)).astype(float)
+    dropped_by_scipy = "kulczynski1", "sokalmichener"
     for alias, info in scipy.spatial.distance._METRIC_ALIAS.items():
-        np.testing.assert_array_equal(pdist(X, alias.upper()), pdist(X, info.canonical_name))
+        if info.canonical_name not in dropped_by_scipy:
+            np.testing.assert_array_equal(pdist(X, alias.upper()), pdist(X, info.canonical_name))

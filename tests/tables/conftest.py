@@ -22,7 +22,10 @@ CLEAN = TABLE.to_csv(index=False)
 
 
 def parsed(text, **settings):
-    return pd.read_csv(io.StringIO(text), engine="python", **settings)
+    """Python reads the floats, since pandas 2 is often off in their last digits."""
+    table = pd.read_csv(io.StringIO(text), **settings)
+    cells = pd.read_csv(io.StringIO(text), dtype=str)
+    return table.assign(**{name: cells[name].map(float) for name in table.select_dtypes(float)})
 
 
 @pytest.fixture(scope="session")
