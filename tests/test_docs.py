@@ -50,6 +50,8 @@ def test_the_samples_run_in_order(name, readers_files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(readers_files, tmp_path / "folder"))
     for number, (language, code) in enumerate(blocks_of(name)):
         if language == "python":
+            if "import torch" in code:
+                pytest.importorskip("torch")
             exec(compile(code, f"{name}, block {number}", "exec"), {})
         elif language == "c":  # a comment names the file, and a later command builds it
             source = re.match(r"/\* (\w+\.c)", code)[1]
@@ -81,6 +83,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_api_reference_is_current():
+    pytest.importorskip("torch")
     assert make_api.PAGE.read_text() == make_api.current_page(), "run python docs/make_api.py"
 
 

@@ -30,6 +30,7 @@ def test_subnormals_survive_import_and_use():
 
 @pytest.mark.parametrize("order", ["fasttf torch sklearn.cluster", "sklearn.cluster torch fasttf"])
 def test_beside_libraries_that_bring_their_own_openmp(order, monkeypatch):
+    pytest.importorskip("torch")
     monkeypatch.delenv("KMP_DUPLICATE_LIB_OK", raising=False)
     code = """
         import importlib, sys

@@ -1,7 +1,7 @@
 """Small ONNX models, and their answers according to ONNX Runtime."""
 
 import numpy as np
-import onnxruntime
+import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 
@@ -45,6 +45,7 @@ def build(write, shape=(None, 4), opset=18, dtype=np.float32):
 
 
 def run(model, X):
+    onnxruntime = pytest.importorskip("onnxruntime")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     source = model.graph.input[0]

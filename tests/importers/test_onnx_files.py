@@ -6,7 +6,6 @@ import sys
 import numpy as np
 import onnx
 import pytest
-import torch
 
 import fasttf
 from fasttf.cli import main
@@ -54,7 +53,7 @@ def test_the_command(path, capsys, flags, name):
         (lambda path: path.write_bytes(b""), "is not an ONNX model"),
         (lambda path: path.write_text("a,b\n1,2\n"), "is not an ONNX model"),
         (lambda path: path.write_bytes(pickle.dumps({})), "it is a pickle"),
-        (lambda path: torch.save({}, path), "such as a .pt"),
+        (lambda path: pytest.importorskip("torch").save({}, path), "such as a .pt"),
         (lambda path: fasttf.Layer("relu", 2, 2).save(path), "a fasttf model already"),
         (lambda path: onnx.save(build(lambda g, x: g.Cos(x)), path), "cannot convert 'Cos'"),
     ],

@@ -6,6 +6,9 @@ import warnings
 
 import onnx
 import pytest
+
+pytest.importorskip("torch")
+
 import torch
 from torch import nn
 

@@ -3,13 +3,12 @@
 from functools import cache
 
 import numpy as np
-import torch
+import pytest
 
 import fasttf
 from tests.distance.reference import CASES, case_parameters, case_rows
 from tests.layers import formulas
 
-TORCH = formulas.torch_namespace(torch)
 KINDS = {kind.name: kind for kind in fasttf.catalogue()}
 
 # As a share of the largest expected value. A gradient is also a sum over rows or units.
@@ -36,7 +35,13 @@ def rounded(array):
     return np.asarray(array, np.float32).astype(float)
 
 
+@cache
+def torch_formulas():
+    return formulas.torch_namespace(pytest.importorskip("torch"))
+
+
 def as_tensors(values):
+    torch = pytest.importorskip("torch")
     if isinstance(values, dict):
         return {key: as_tensors(value) for key, value in values.items()}
     return torch.tensor(values) if isinstance(values, np.ndarray) else values
@@ -51,17 +56,19 @@ def assert_close(actual, expected, tolerance, label=""):
 
 
 def autograd(Y, dY, leaves):
+    torch = pytest.importorskip("torch")
     found = torch.autograd.grad(Y, leaves, torch.tensor(dY), materialize_grads=True)
     return [gradient.numpy() for gradient in found]
 
 
 class Case:
     def __init__(self, name, X, arrays, **options):
+        torch = pytest.importorskip("torch")
         self.name, self.X, self.options = name, rounded(X), options
         self.arrays = {key: rounded(array) for key, array in arrays.items()}
         x, tensors = torch.tensor(self.X, requires_grad=True), as_tensors(self.arrays)
         trained = {key: tensors[key].requires_grad_() for key in tensors if key != "direction"}
-        Y = formulas.formula(TORCH, name, x, **tensors, **as_tensors(options))
+        Y = formulas.formula(torch_formulas(), name, x, **tensors, **as_tensors(options))
         self.Y = Y.detach().numpy()
         self.dY = rounded(np.random.default_rng(1).normal(size=self.Y.shape))
         self.dX, *gradients = autograd(Y, self.dY, [x, *trained.values()])

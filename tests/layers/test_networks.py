@@ -2,6 +2,9 @@
 
 import numpy as np
 import pytest
+
+pytest.importorskip("torch")
+
 import torch
 
 import fasttf
@@ -50,7 +53,7 @@ def plain_pass(stage, x, leaves):
         scaled = (x - arrays["center"]) * arrays["factor"] + arrays["shift"]
         return scaled.clip(*stage.clip) if stage.clip else scaled
     leaves += [arrays[key].requires_grad_() for key in sorted(arrays.keys() - {"direction"})]
-    return formulas.formula(cases.TORCH, stage.name, x, **arrays)
+    return formulas.formula(cases.torch_formulas(), stage.name, x, **arrays)
 
 
 def flattened(stage, grads):

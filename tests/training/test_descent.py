@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fasttf
@@ -13,21 +12,22 @@ from fasttf.transforms import CircularInput
 from tests.files.reference import saved
 from tests.helpers import random_network
 
-functional = torch.nn.functional
 RNG = np.random.default_rng(0)
 X, LABELS, WEIGHTS = RNG.normal(size=(203, 5)), RNG.integers(19, size=203), RNG.random(203)
 BITS, SHARES = RNG.integers(2, size=(203, 19)).astype(float), RNG.dirichlet(np.ones(19), 203)
 
 
 def value_unit_loss(net, targets):
-    return ((targets - torch.exp(-torch.pi * net**2)) ** 2 + targets * net**2).sum(1) / 2
+    return ((targets - (-np.pi * net**2).exp()) ** 2 + targets * net**2).sum(1) / 2
 
 
 def row_entropy(logits, targets):
+    functional = pytest.importorskip("torch.nn.functional")
     return functional.cross_entropy(logits, targets, reduction="none")
 
 
 def bit_entropy(logits, targets):
+    functional = pytest.importorskip("torch.nn.functional")
     return functional.binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(1)
 
 
@@ -46,6 +46,7 @@ LOSSES = {
 @pytest.mark.parametrize("optimizer", ["adam", "sgd"])
 @pytest.mark.parametrize("case", LOSSES)
 def test_full_batch_steps_match_pytorch(case, optimizer, isa, dtype):
+    torch = pytest.importorskip("torch")
     last, loss, y, row_losses = LOSSES[case]
     net = random_network((5, 21, 19), dtype, last=last)
     settings = {"learning_rate": 0.01, "momentum": 0.8, "weight_decay": 0.1, "schedule": "linear"}
