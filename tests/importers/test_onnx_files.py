@@ -95,6 +95,17 @@ def test_a_side_file_that_is_short_or_missing(path, side_file, capsys):
     assert "keeps weights in 'w', which is missing" in error_of_command(path, capsys)
 
 
+@pytest.mark.parametrize("value", ["-1", "49", str(2**70), "many"])
+@pytest.mark.parametrize("key", ["offset", "length"])
+def test_weights_that_lie_beyond_the_side_file(path, side_file, key, value):
+    model = onnx.load(path, load_external_data=False)
+    (entry,) = (entry for entry in model.graph.initializer[0].external_data if entry.key == key)
+    entry.value = value
+    path.write_bytes(model.SerializeToString())
+    with pytest.raises(ValueError, match="keeps weights in 'w', which cannot be read"):
+        fasttf.convert(path)
+
+
 def test_a_model_in_memory_has_no_folder(path, side_file, monkeypatch):
     monkeypatch.chdir(side_file.parent)
     with pytest.raises(ValueError, match="pass the model's path"):
