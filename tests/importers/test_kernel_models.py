@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 import fasttf
 from tests.helpers import megabytes_grown
 from tests.importers.parity import REAL, TARGETS, TWO, UNSEEN, X, assert_parity
+from tests.reference import MPMATH
 
 pytestmark = pytest.mark.usefixtures("isa")
 RBF_KERNELS = (
@@ -173,7 +174,12 @@ def test_an_interpolant_far_from_the_origin_keeps_the_sources_digits(rng):
 
 @pytest.mark.filterwarnings("ignore")
 def test_sources_that_round_more_than_the_network_are_not_refused():
-    x = np.linspace(0, 10, 20)[:, None]
-    model = GaussianProcessRegressor(1 * k.RationalQuadratic(), normalize_y=True)
-    assert_parity(model.fit(x, np.sin(x[:, 0])), x + 0.1, 1e-6)
+    """The source rounds 1 + a tiny ratio before it takes the power, and so is nearly 1e-6 off."""
+    x, height, length, alpha = np.linspace(0, 10, 20), 50, 3.25, 6000
+    model = GaussianProcessRegressor(height * k.RationalQuadratic(length, alpha), optimizer=None)
+    net = fasttf.convert(model.fit(x[:, None], np.sin(x)))
+    squares = np.subtract.outer(MPMATH.array(x + 0.1), MPMATH.array(x)) ** 2
+    exact = height * (1 + squares / (2 * alpha * length**2)) ** -alpha @ model.alpha_
+    bound = 4 * np.finfo(float).eps * height * abs(model.alpha_).sum()
+    assert_allclose(net.predict(x[:, None] + 0.1), exact.astype(float), 0, bound)
     assert fasttf.convert(KMeans(150, random_state=0).fit(X), X=X).n_outputs == 150
