@@ -5,6 +5,10 @@ import warnings
 
 import numpy as np
 import pytest
+
+# Its release 1.20 imports classes that scikit-learn 1.10 no longer has.
+pytest.importorskip("skl2onnx", exc_type=ImportError)
+
 from skl2onnx import to_onnx
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
