@@ -83,17 +83,32 @@ static UNUSED bool has_large_operands(const ftf_gradient_job *job)
     return nears_overflow(squares);
 }
 
-INLINE operands load_planes(const derivative *t, const ftf_gradient_job *job, size_t unit,
-                            size_t feature)
+/* The walk takes a few features of each panel in turn, in hops that no hardware prefetcher follows.
+ */
+#define PANELS_AHEAD 8
+
+INLINE void fetch_after(const real *values, size_t count)
 {
+    __builtin_prefetch((const void *)((uintptr_t)values + count * sizeof(real)));
+}
+
+INLINE bool begins_cache_line(size_t vector) { return vector * sizeof(vec) % FTF_CACHE_LINE == 0; }
+
+INLINE operands load_planes(const derivative *t, const ftf_gradient_job *job, size_t unit,
+                            size_t feature, bool fetches)
+{
+    const size_t lead = PANELS_AHEAD * PANEL_UNITS * job->packed->n_features * t->n_planes;
     const size_t first = unit / PANEL_UNITS * PANEL_UNITS;
     const size_t width = ftf_min(PANEL_UNITS, padded(job->packed->first_lone_unit - first));
     const real *values = (const real *)job->packed->values + packed_offset(job->packed, first) +
                          feature * width * t->n_planes + (unit - first);
     operands with = {.power = job->power};
     UNROLLED
-    for (size_t plane = 0; plane < t->n_planes; plane++)
+    for (size_t plane = 0; plane < t->n_planes; plane++) {
         with.planes[plane] = v_load(values + plane * width);
+        if (fetches)
+            fetch_after(values + plane * width, lead);
+    }
     return with;
 }
 
@@ -105,7 +120,7 @@ INLINE vec set_smallest_aside(const derivative *t, const ftf_gradient_job *job, 
     for (size_t row = 0; row < job->n_rows; row++)
         rest[row] = smallest[row] = v_splat(1);
     for (size_t feature = 0; feature < job->packed->n_features; feature++) {
-        operands with = load_planes(t, job, unit, feature);
+        operands with = load_planes(t, job, unit, feature, false);
         for (size_t row = 0; row < job->n_rows; row++) {
             const real *own = at_unit(&x, row, feature);
             if (job->skips_nan && isnan(*own))
@@ -142,7 +157,7 @@ INLINE void share_feature(const derivative *t, const ftf_gradient_job *job, size
     vec gradients[TILE_VECTORS][FTF_MAX_GRADIENTS], prepared[TILE_VECTORS];
     UNROLLED
     for (size_t v = 0; v < n_vectors; v++) {
-        with[v] = load_planes(t, job, unit + v * LANES, feature);
+        with[v] = load_planes(t, job, unit + v * LANES, feature, begins_cache_line(v));
         prepared[v] = t->prepare ? t->prepare(v_splat(x[0]), &with[v]) : v_splat(0);
         UNROLLED
         for (size_t k = 0; k < t->n_gradients; k++)
@@ -185,8 +200,11 @@ INLINE void share_feature(const derivative *t, const ftf_gradient_job *job, size
     for (size_t k = 0; k < t->n_gradients; k++) {
         real *total = (real *)job->gradients[k] + feature * padded(n_units) + unit;
         UNROLLED
-        for (size_t v = 0; v < n_vectors; v++)
+        for (size_t v = 0; v < n_vectors; v++) {
+            if (begins_cache_line(v))
+                fetch_after(total + v * LANES, PANELS_AHEAD * PANEL_UNITS);
             v_store(total + v * LANES, v_load(total + v * LANES) + gradients[v][k]);
+        }
     }
 }
 

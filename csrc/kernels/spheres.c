@@ -72,57 +72,88 @@ void KERNEL(retract_square)(const ftf_view *x, const ftf_view *dy, const ftf_vie
 /* The Minkowski sphere is always in float64, since its root magnifies rounding near the rim. */
 #if REAL_BITS == 64
 
-/* As many rows as there are lanes; the last is repeated if they run out. */
+/* As many rows as there are lanes; the last is repeated if there are fewer in all. Rows are plain,
+ * or else their columns are and they fill a group. */
 typedef struct {
-    char *rows[LANES];
-    bool is_narrow;
+    char *data;
+    ptrdiff_t offsets[LANES], column_stride;
+    bool is_narrow, has_columns;
 } group;
 
-INLINE group group_at(const ftf_view *view, size_t first, size_t n_rows, bool is_narrow)
+INLINE group first_group(const ftf_view *view, size_t n_rows, bool is_narrow)
 {
-    group g;
-    g.is_narrow = is_narrow;
+    group g = {view->data, .column_stride = view->column_stride, is_narrow,
+               n_rows >= LANES && ftf_has_plain_columns(view)};
     UNROLLED
     for (size_t r = 0; r < LANES; r++)
-        g.rows[r] = ftf_row(view, ftf_min(first + r, n_rows - 1));
+        g.offsets[r] = (ptrdiff_t)ftf_min(r, n_rows - 1) * view->row_stride;
     return g;
+}
+
+/* The last group goes back over some rows, to be a whole one. */
+INLINE size_t group_start(size_t row, size_t n_rows)
+{
+    return ftf_min(row, n_rows - ftf_min(n_rows, LANES));
+}
+
+INLINE vec load_run(const group *g, const char *from)
+{
+    if (!g->is_narrow)
+        return v_load((const real *)from);
+    narrow_vec values;
+    memcpy(&values, from, sizeof values);
+    return v_widen(values);
+}
+
+INLINE char *in_plain_row(const group *g, size_t r, size_t column)
+{
+    return g->data + column * (g->is_narrow ? sizeof(float) : sizeof(real)) + g->offsets[r];
 }
 
 INLINE vec load_along(const group *g, size_t r, size_t column)
 {
-    if (!g->is_narrow)
-        return v_load((const real *)g->rows[r] + column);
-    narrow_vec values;
-    memcpy(&values, (const float *)g->rows[r] + column, sizeof values);
-    return v_widen(values);
+    return load_run(g, in_plain_row(g, r, column));
 }
 
 INLINE void store_along(const group *g, size_t r, size_t column, vec values)
 {
     const narrow_vec narrowed = __builtin_convertvector(values, narrow_vec);
     if (g->is_narrow)
-        memcpy((float *)g->rows[r] + column, &narrowed, sizeof narrowed);
+        memcpy(in_plain_row(g, r, column), &narrowed, sizeof narrowed);
     else
-        v_store((real *)g->rows[r] + column, values);
+        v_store((real *)in_plain_row(g, r, column), values);
+}
+
+/* The columns may be too many for the hardware to follow each as a stream. */
+INLINE vec load_column(const group *g, size_t column)
+{
+    const char *from = g->data + (ptrdiff_t)column * g->column_stride;
+    __builtin_prefetch((const void *)((uintptr_t)from + 4 * FTF_CACHE_LINE), 0, 2);
+    return load_run(g, from);
 }
 
 INLINE vec load_across(const group *g, size_t column)
 {
+    if (g->has_columns)
+        return load_column(g, column);
     real values[LANES];
     UNROLLED
-    for (size_t r = 0; r < LANES; r++)
-        values[r] = g->is_narrow ? ((float *)g->rows[r])[column] : ((real *)g->rows[r])[column];
+    for (size_t r = 0; r < LANES; r++) {
+        const void *from = in_plain_row(g, r, column);
+        values[r] = g->is_narrow ? *(const float *)from : *(const real *)from;
+    }
     return v_load(values);
 }
 
 INLINE void store_across(const group *g, size_t column, vec values)
 {
+    const narrow_vec narrowed = __builtin_convertvector(values, narrow_vec);
     UNROLLED
     for (size_t r = 0; r < LANES; r++) {
         if (g->is_narrow)
-            ((float *)g->rows[r])[column] = (float)values[r];
+            *(float *)in_plain_row(g, r, column) = narrowed[r];
         else
-            ((real *)g->rows[r])[column] = values[r];
+            *(real *)in_plain_row(g, r, column) = values[r];
     }
 }
 
@@ -146,25 +177,32 @@ INLINE vec take_in(reduction what, vec result, vec x, vec unit, double p)
                              : result + raised(v_abs(x) / unit, p);
 }
 
-/* A lane for each row. Whole vectors are read along the rows, and the other columns across them. */
+/* A lane for each row. Plain rows are read in whole vectors as far as those go, and plain columns
+ * are summed in the same order. */
 INLINE vec reduce(reduction what, const group *g, size_t n, vec units, double p)
 {
     const size_t n_whole = n / LANES * LANES;
     vec result = v_splat(0);
     if (n_whole) {
-        vec along[LANES];
+        vec parts[LANES];
         UNROLLED
-        for (size_t r = 0; r < LANES; r++)
-            along[r] = result;
-        for (size_t i = 0; i < n_whole; i += LANES) {
+        for (size_t k = 0; k < LANES; k++)
+            parts[k] = result;
+        for (size_t i = 0; g->has_columns && i < n_whole; i += LANES) {
+            UNROLLED
+            for (size_t k = 0; k < LANES; k++)
+                parts[k] = take_in(what, parts[k], load_column(g, i + k), units, p);
+        }
+        for (size_t i = 0; !g->has_columns && i < n_whole; i += LANES) {
             UNROLLED
             for (size_t r = 0; r < LANES; r++)
-                along[r] = take_in(what, along[r], load_along(g, r, i), v_splat(units[r]), p);
+                parts[r] = take_in(what, parts[r], load_along(g, r, i), v_splat(units[r]), p);
         }
-        v_transpose(along);
+        if (!g->has_columns)
+            v_transpose(parts);
         UNROLLED
-        for (size_t r = 0; r < LANES; r++)
-            result = what == LARGEST ? v_larger_magnitude(result, along[r]) : result + along[r];
+        for (size_t k = 0; k < LANES; k++)
+            result = what == LARGEST ? v_larger_magnitude(result, parts[k]) : result + parts[k];
     }
     for (size_t i = n_whole; i < n; i++)
         result = take_in(what, result, load_across(g, i), units, p);
@@ -184,8 +222,11 @@ INLINE double find_norms(const ftf_view *x, size_t n_rows, size_t n, double p, r
                          bool is_narrow)
 {
     vec largest = v_splat(0), largest_square = largest;
-    for (size_t first = 0; first < n_rows; first += LANES) {
-        const group g = group_at(x, first, n_rows, is_narrow);
+    const ftf_view rows = *x;
+    group g = first_group(&rows, n_rows, is_narrow);
+    for (size_t next = 0; next < n_rows; next += LANES) {
+        const size_t first = group_start(next, n_rows);
+        g.data = ftf_row(&rows, first);
         const vec squares = p == 2 ? reduce(SQUARES, &g, n, v_splat(1), p) : v_splat(NAN);
         const mask is_safe = v_less_equal(v_splat(is_narrow ? 0 : 0x1p-900), squares) &
                              v_less(squares, v_splat(INFINITY));
@@ -196,7 +237,7 @@ INLINE double find_norms(const ftf_view *x, size_t n_rows, size_t n, double p, r
         }
         vec result = v_sqrt(squares);
         if (!are_safe) {
-            const group copy = group_at(x, first, n_rows, is_narrow); /* g stays in registers */
+            const group copy = g; /* which thus stays in registers */
             result = v_select(is_safe, result, scaled_norms(&copy, n, p));
         }
         if (norms)
@@ -215,33 +256,65 @@ double KERNEL(norms)(const ftf_view *x, size_t n_rows, size_t n, double p, doubl
                                    : find_norms(x, n_rows, n, p, norms, false);
 }
 
-INLINE vec shrunk(vec x, vec scale, bool is_narrow) { return is_narrow ? x * scale : x / scale; }
+/* A division as two products, since the reciprocal of a huge divisor would be subnormal. A
+ * float divided by such a one is 0 either way. */
+typedef struct {
+    vec first, second;
+} divisor;
+
+INLINE divisor divisor_of(vec value, bool is_narrow)
+{
+    const vec first = is_narrow
+                          ? v_splat(1)
+                          : v_select(v_less(v_splat(0x1p1000), value), v_splat(0.25), v_splat(1));
+    return (divisor){first, 1 / v_at_least(first * value, v_splat(REAL_MIN))};
+}
+
+INLINE vec divided(vec x, divisor by) { return x * by.first * by.second; }
+
+INLINE void divide_rows(const group *x, const group *y, size_t n_rows, size_t n, divisor by)
+{
+    const size_t n_whole = n / LANES * LANES;
+    for (size_t i = 0; x->has_columns && i < n_whole; i += LANES) {
+        vec square[LANES];
+        UNROLLED
+        for (size_t k = 0; k < LANES; k++)
+            square[k] = divided(load_column(x, i + k), by);
+        v_transpose(square);
+        UNROLLED
+        for (size_t r = 0; r < LANES; r++)
+            store_along(y, r, i, square[r]);
+    }
+    for (size_t r = 0; !x->has_columns && n_whole && r < ftf_min(n_rows, LANES); r++) {
+        const divisor own = {v_splat(x->is_narrow ? 1 : by.first[r]), v_splat(by.second[r])};
+        for (size_t i = 0; i < n_whole; i += LANES)
+            store_along(y, r, i, divided(load_along(x, r, i), own));
+    }
+    for (size_t i = n_whole; i < n; i++)
+        store_across(y, i, divided(load_across(x, i), by));
+}
 
 INLINE void project_rows(const ftf_sphere_job *job, bool is_narrow)
 {
-    const size_t n = job->n_features, n_whole = n / LANES * LANES;
+    const ftf_view from = *job->x, to = *job->y;
     const double root = 1 / job->p;
-    const vec radius = v_splat(job->radius),
-              usual_scale = 1 / v_at_least(radius, v_splat(REAL_MIN));
-    for (size_t first = 0; first < job->n_rows; first += LANES) {
-        const group x = group_at(job->x, first, job->n_rows, is_narrow);
-        const group y = group_at(job->y, first, job->n_rows, is_narrow);
+    const vec radius = v_splat(job->radius);
+    const divisor usual = divisor_of(radius, is_narrow);
+    group x = first_group(&from, job->n_rows, is_narrow),
+          y = first_group(&to, job->n_rows, is_narrow);
+    for (size_t next = 0; next < job->n_rows; next += LANES) {
+        const size_t first = group_start(next, job->n_rows);
+        x.data = ftf_row(&from, first);
+        y.data = ftf_row(&to, first);
         const vec norms = v_load(job->norms + first);
-        const vec reach = v_at_least(norms, radius);
         const mask is_inside = v_less(norms, radius);
-        /* Floats do not show the second rounding of a product with the reciprocal. */
-        const vec scale = !is_narrow ? reach
-                          : v_mask_bits(is_inside) == (1u << LANES) - 1
-                              ? usual_scale
-                              : 1 / v_at_least(reach, v_splat(REAL_MIN));
-        for (size_t r = 0; n_whole && r < ftf_min(LANES, job->n_rows - first); r++)
-            for (size_t i = 0; i < n_whole; i += LANES)
-                store_along(&y, r, i, shrunk(load_along(&x, r, i), v_splat(scale[r]), is_narrow));
-        for (size_t i = n_whole; i < n; i++)
-            store_across(&y, i, shrunk(load_across(&x, i), scale, is_narrow));
+        divisor by = usual;
+        if (v_mask_bits(is_inside) != (1u << LANES) - 1)
+            by = divisor_of(v_at_least(norms, radius), is_narrow);
+        divide_rows(&x, &y, job->n_rows, job->n_features, by);
         /* Outside it is exactly 1, or NaN for a row that is not finite. */
-        const vec share = v_select(is_inside, shrunk(norms, scale, is_narrow), norms - norms + 1);
-        store_across(&y, n, raised(1 - raised(share, job->p), root));
+        const vec share = v_select(is_inside, divided(norms, by), norms - norms + 1);
+        store_across(&y, job->n_features, raised(1 - raised(share, job->p), root));
     }
 }
 

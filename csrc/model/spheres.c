@@ -66,6 +66,8 @@ ftf_status ftf_circular_create(size_t n_inputs, ftf_stage **result, ftf_error *e
 
 /* ---- The Minkowski sphere ---- */
 
+#define MOST_COLUMNS_IN_PLACE 256 /* of Fortran order */
+
 typedef struct {
     ftf_stage stage;
     double p, radius;
@@ -131,6 +133,7 @@ ftf_status ftf_sphere_create(size_t n_inputs, double p, double radius, ftf_stage
         return FTF_OUT_OF_MEMORY;
     self->stage.forward = forward_sphere;
     self->stage.backward = backward_sphere;
+    self->stage.takes_columns = n_inputs <= MOST_COLUMNS_IN_PLACE;
     self->p = p;
     self->radius = radius;
     return complete(&self->stage, n_inputs, result, error);
@@ -138,12 +141,14 @@ ftf_status ftf_sphere_create(size_t n_inputs, double p, double radius, ftf_stage
 
 /* ---- Its radius ---- */
 
+#define LEAST_BLOCK_ROWS ((size_t)16) /* enough for the kernel to read columns */
+
 typedef struct {
     const ftf_isa *isa;
     const ftf_view *rows;
     size_t n_columns, block_rows;
     double p;
-    char *copies; /* a block for each thread, unless the rows are plain */
+    char *copies; /* a block for each thread, unless the rows are read in place */
     _Atomic double largest;
 } norm_search;
 
@@ -155,8 +160,10 @@ static ftf_status search_rows(void *context, size_t first, size_t count, int thr
     const ftf_view copies = ftf_dense_view(s->copies, s->rows->dtype, s->n_columns);
     double largest = 0;
     for (const size_t end = first + count; first < end; first += s->block_rows) {
-        const size_t n_rows = ftf_min(s->block_rows, end - first);
-        const ftf_view given = ftf_view_from(s->rows, first, 0);
+        /* A short last block goes back over some rows. */
+        const size_t start = ftf_min(first, end - ftf_min(end, LEAST_BLOCK_ROWS));
+        const size_t n_rows = ftf_min(s->block_rows, end - start);
+        const ftf_view given = ftf_view_from(s->rows, start, 0);
         const ftf_view plain =
             s->copies ? ftf_view_from(&copies, (size_t)thread * s->block_rows, 0) : given;
         if (s->copies)
@@ -176,10 +183,12 @@ ftf_status ftf_largest_norm(const ftf_view *rows, size_t n_rows, size_t n_column
     FTF_TRY(check_positive("p", p, error));
     const size_t row_size = 1 + n_columns * ftf_item_size(rows->dtype);
     norm_search s = {.rows = rows, .n_columns = n_columns, .p = p};
-    s.block_rows = ftf_round_up(1 + 32768 / (row_size + 32), 16);
+    s.block_rows = ftf_round_up(1 + 32768 / (row_size + 32), LEAST_BLOCK_ROWS);
     FTF_TRY(ftf_isa_current(&s.isa, error));
     const int n_threads = ftf_threads_for(0.02 * (double)n_rows * (double)(row_size + 32));
-    if (!ftf_has_plain_rows(rows, n_columns) &&
+    const bool takes_columns = ftf_has_plain_columns(rows) && n_rows >= LEAST_BLOCK_ROWS &&
+                               n_columns <= MOST_COLUMNS_IN_PLACE;
+    if (!takes_columns && !ftf_has_plain_rows(rows, n_columns) &&
         !(s.copies = ftf_allocate((size_t)n_threads * s.block_rows * row_size)))
         return FTF_OUT_OF_MEMORY;
     const ftf_status status = ftf_parallel_for(&(ftf_job){.run = search_rows,

@@ -45,6 +45,9 @@ INLINE vec v_fnma(vec a, vec b, vec c) { return c - a * b; }
 #if REAL_BITS == 64 && FTF_VECTOR_BITS > 128
 #define HAS_WIDEN /* GCC would convert each half apart */
 INLINE vec v_widen(narrow_vec x) { return X86(cvtps)(x); }
+#elif REAL_BITS == 64
+#define HAS_WIDEN
+INLINE vec v_widen(narrow_vec x) { return _mm_cvtps_pd((__m128)_mm_cvtsi64_si128((long long)x)); }
 #endif
 
 /* Without their signs, floats order as integers do, with NaN above all. */

@@ -102,6 +102,27 @@ def test_the_fitted_radius_is_the_longest_row(p, dtype, rng):
     assert Y[norms.argmax(), -1] == 0
 
 
+@pytest.mark.parametrize("p", [2, 3])
+@pytest.mark.parametrize(("n", "d"), [(3, 9), (17, 1), (49, 8), (333, 21), (2305, 3), (50, 300)])
+def test_no_layout_or_batch_changes_a_bit_of_the_sphere(n, d, p, dtype, rng):
+    X = rng.normal(size=(n, d)).astype(dtype)
+    X[-1] *= 9
+    Y = transforms.minkowski_sphere(X, p)
+    assert Y[-1, -1] == 0
+    assert_same_bits(transforms.minkowski_sphere(np.asfortranarray(X), p), Y)
+    stage = MinkowskiSphere(d, p, d ** (1 / p))
+    rows = np.vstack([stage(row[None]) for row in X])
+    for layout in X, np.asfortranarray(X):
+        assert_same_bits(stage(layout), rows)
+
+
+@pytest.mark.parametrize("radius", [1e-300, 1.5e308])
+def test_a_radius_near_the_ends_of_the_range(radius):
+    X = np.array([[0.36, 0.48], [0.66, 0.88]]) * radius
+    expected = [[0.36, 0.48, 0.8], [0.6, 0.8, 0]]
+    np.testing.assert_allclose(transforms.minkowski_sphere(X, radius=radius), expected, 1e-15)
+
+
 def test_zero_rows_go_to_the_pole(dtype):
     X = np.zeros((1, 2), dtype)
     assert transforms.minkowski_sphere(X).tolist() == [[0, 0, 1]]

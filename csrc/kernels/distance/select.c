@@ -28,13 +28,15 @@ INLINE size_t sample_size(size_t n, size_t count)
     return size <= MOST_SAMPLED && 2 * size <= n ? size : 0;
 }
 
-/* A value that `count` of the row's are at most: that rank among the least of every so many.
- * It spares a list that is still empty most of its early guests. */
+/* A value that `count` of the row's are at most: for a low count, that rank among the least of
+ * every so many. It spares a list that is still empty most of its early guests. */
 static real guess_bound(const real *values, size_t n, size_t count)
 {
     const size_t size = sample_size(n, count);
     if (size == 0)
-        return INFINITY;
+        return count > FTF_LONGEST_LIST && n > 3 * count / 2
+                   ? find_threshold(values, n, count, count + count / 4).bound
+                   : INFINITY;
     _Alignas(vec) real least[MOST_SAMPLED];
     for (size_t i = 0; i < size; i += LANES) {
         vec so_far = v_splat(INFINITY);

@@ -119,25 +119,41 @@ static split split_at(const real *values, size_t n, real pivot)
     return (split){count, v_largest(below), -v_largest(-above)};
 }
 
-/* Keeps the k nearest, in their order. The k-th is found by halving a range that ends at values. */
-static void cut_back(const shortlist *s)
+typedef struct {
+    real bound;
+    size_t n_nearer; /* how many are below it; exact only where too many tie with it */
+} threshold;
+
+/* A value that from `least` to `most` of them are at most, or more if they tie with it. It is found
+ * by halving a range that ends at values. */
+static threshold find_threshold(const real *values, size_t n, size_t least, size_t most)
 {
-    const real *values = s->at.distances;
-    const size_t n = s->pool->count;
     const split ends = split_at(values, n, -INFINITY);
     real low = ends.count ? -INFINITY : ends.above, high = split_at(values, n, INFINITY).below;
     size_t n_nearer = 0;
     while (low < high) {
         const real middle = low / 2 + (high < REAL_MAX ? high : REAL_MAX) / 2;
         const split parts = split_at(values, n, middle > low && middle < high ? middle : low);
-        if (parts.count >= s->k) {
+        if (parts.count >= least && parts.count <= most)
+            return (threshold){parts.below, n_nearer};
+        if (parts.count >= least) {
             high = parts.below;
         } else {
             low = parts.above;
             n_nearer = parts.count;
         }
     }
-    size_t n_kept = 0, n_ties = s->k - n_nearer;
+    return (threshold){low, n_nearer};
+}
+
+/* Keeps the k nearest, in their order. */
+static void cut_back(const shortlist *s)
+{
+    const real *values = s->at.distances;
+    const size_t n = s->pool->count;
+    const threshold kth = find_threshold(values, n, s->k, s->k);
+    const real low = kth.bound;
+    size_t n_kept = 0, n_ties = s->k - kth.n_nearer;
     for (size_t i = 0; i < n; i++) {
         const real distance = values[i];
         const bool keeps_tie = (distance == low) & (n_ties > 0);

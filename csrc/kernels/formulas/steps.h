@@ -47,7 +47,7 @@ INLINE vec semilinear_value(vec x, double theta1, double theta2)
 {
     /* In two steps, so that a narrow ramp far from 0 does not move when theta1 is rounded. */
     vec offset = (x - v_splat(theta1)) - v_splat(theta1 - (real)theta1);
-    vec ramp = v_clamp(offset / v_splat(theta2 - theta1), 0, 1);
+    vec ramp = v_clamp(offset * v_splat(1 / (theta2 - theta1)), 0, 1);
     return v_select(v_less_equal(-rounded_down(-theta2), x), v_splat(1), ramp);
 }
 INLINE vec semilinear_derivative(vec x, double theta1, double theta2)
