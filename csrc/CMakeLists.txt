@@ -55,7 +55,7 @@ function(add_kernel_set isa vector_bits)
       kernels/terms/differences.c kernels/terms/counts.c kernels/terms/ratios.c
       kernels/terms/gaps.c kernels/terms/product.c kernels/distance/prepare.c
       kernels/distance/finish.c kernels/distance/select.c kernels/distance/ranking.c
-      kernels/distance/table.c kernels/table.c)
+      kernels/distance/bytes.c kernels/distance/table.c kernels/table.c)
     target_compile_definitions(${target} PRIVATE
       FTF_ISA=${isa} FTF_VECTOR_BITS=${vector_bits} REAL_BITS=${real_bits})
     target_compile_options(${target} PRIVATE ${ARGN})

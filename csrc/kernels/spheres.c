@@ -31,6 +31,7 @@ void KERNEL(append_square)(const ftf_view *x, const ftf_view *y, size_t n_rows, 
               : n == 2 ? append_to_woven(source, target, n_rows, 2)
                        : append_to_woven(source, target, n_rows, 3);
     }
+    const bool may_spill = LANES <= 8 && ftf_rows_adjoin(y, n + 1);
     for (; row < n_rows; row++) {
         const real *source = ftf_row(&from, row);
         real *target = ftf_row(&to, row);
@@ -44,7 +45,10 @@ void KERNEL(append_square)(const ftf_view *x, const ftf_view *y, size_t n_rows, 
         real rest = 0;
         if (n - i > 3) {
             const vec value = v_load_first(source + i, n - i, 0);
-            v_store_first(target + i, value, n - i);
+            if (may_spill && row + 2 < n_rows) /* into the next rows, which are written later */
+                v_store(target + i, value);
+            else
+                v_store_first(target + i, value, n - i);
             sum = v_fma(value, value, sum);
             i = n;
         }

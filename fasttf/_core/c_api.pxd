@@ -23,6 +23,8 @@ cdef extern from "kernels/view.h" nogil:
         FTF_FLOAT32
         FTF_FLOAT64
         FTF_TEXT
+        FTF_BOOLEANS
+        FTF_BYTES
     ctypedef struct ftf_view:
         char *data
         ftf_dtype dtype

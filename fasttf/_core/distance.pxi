@@ -6,9 +6,23 @@ cdef dict MIXED_TOTALS = {
 }
 
 
+cpdef bint is_byte_matrix(value) noexcept:
+    """Whether it holds bool or uint8, which a metric reads in place."""
+    return (type(value) is NDARRAY and (<cnp.ndarray>value).ndim == 2
+            and cnp.PyArray_TYPE(<cnp.ndarray>value) in (cnp.NPY_BOOL, cnp.NPY_UINT8))
+
+
+cdef inline bint are_rows(value) noexcept:
+    return is_float_matrix(value) or is_byte_matrix(value)
+
+
 cdef ftf_view rows_view(const ftf_metric *metric, rows) except *:
-    assert is_float_matrix(rows) and <size_t>(<cnp.ndarray>rows).shape[1] == metric.n_features
-    return matrix_view(<cnp.ndarray>rows)
+    assert are_rows(rows) and <size_t>(<cnp.ndarray>rows).shape[1] == metric.n_features
+    cdef ftf_view view = matrix_view(<cnp.ndarray>rows)
+    if is_byte_matrix(rows):
+        assert metric.dtype == FTF_FLOAT64
+        view.dtype = FTF_BOOLEANS if cnp.PyArray_ISBOOL(<cnp.ndarray>rows) else FTF_BYTES
+    return view
 
 
 @cython.final
@@ -127,7 +141,7 @@ cdef tuple form_key(const ftf_metric_kind *kind, ftf_dtype dtype, size_t n_featu
 
 
 cdef Metric plain_metric(const ftf_metric_kind *kind, XA, XB, dict parameters):
-    if not (is_float_matrix(XA) and is_float_matrix(XB)
+    if not (are_rows(XA) and are_rows(XB)
             and (<cnp.ndarray>XA).shape[1] == (<cnp.ndarray>XB).shape[1]):
         return None
     cdef size_t n_features = (<cnp.ndarray>XA).shape[1]
@@ -146,12 +160,12 @@ cdef Metric plain_metric(const ftf_metric_kind *kind, XA, XB, dict parameters):
     return metric
 
 
-cdef object as_plain_floats(X, values_of):
-    """Booleans, integers and what `values_of` finds in a table are floats with no more ado."""
+cdef object as_plain_rows(X, values_of):
+    """Booleans, integers and what `values_of` finds in a table are rows with no more ado."""
     if type(X) is not NDARRAY:
         X = values_of(X)
-    if type(X) is NDARRAY and (cnp.PyArray_ISBOOL(X) or cnp.PyArray_ISINTEGER(X)):
-        return cnp.PyArray_Cast(X, cnp.NPY_FLOAT64)
+    if type(X) is NDARRAY and cnp.PyArray_ISINTEGER(X) and not is_byte_matrix(X):
+        return X.astype(DTYPES[1])
     return X
 
 
@@ -159,10 +173,10 @@ def plain_cdist(XA, XB, name, out, dict parameters, values_of, columns_line_up):
     cdef const ftf_metric_kind *kind = plain_kind(name, parameters)
     if not kind or not (type(XA) is NDARRAY or type(XB) is NDARRAY or columns_line_up(XA, XB)):
         return None
-    XA = as_plain_floats(XA, values_of)
+    XA = as_plain_rows(XA, values_of)
     if XA is None:
         return None
-    XB = as_plain_floats(XB, values_of)
+    XB = as_plain_rows(XB, values_of)
     cdef Metric metric = plain_metric(kind, XA, XB, parameters)
     return None if metric is None else metric.cdist(XA, XB, out)
 
@@ -171,7 +185,7 @@ def plain_pdist(X, name, out, dict parameters, values_of):
     cdef const ftf_metric_kind *kind = plain_kind(name, parameters)
     if not kind:
         return None
-    X = as_plain_floats(X, values_of)
+    X = as_plain_rows(X, values_of)
     cdef Metric metric = plain_metric(kind, X, X, parameters)
     return None if metric is None else metric.pdist(X, out)
 

@@ -10,6 +10,7 @@ from fasttf._inputs import (
     Array,
     as_dense_floats,
     as_parameters,
+    as_real_rows,
     as_rows,
     column_names,
     find_non_finite,
@@ -49,8 +50,15 @@ class NamedGeometry:
         self._first: tuple[str, int] | None = None
         self._columns: tuple[Any, ...] | None = None
 
+    def _as_rows(self, X: Any, name: str) -> Array:
+        rows = X if type(X) is np.ndarray else as_real_rows(X, name, self._columns)
+        # Bytes stay as they are, unless a default may be taken from them.
+        if engine.is_byte_matrix(rows) and self.name not in DEFAULTS:
+            return rows
+        return as_rows(rows, name)
+
     def read(self, X: Any, name: str, remember: bool = True) -> Array:
-        rows = as_rows(X, name, self._columns)
+        rows = self._as_rows(X, name)
         if self._first is None:
             self._first = name, rows.shape[1]
             self._columns = tuple(column_names(X) or ()) or None
@@ -76,7 +84,7 @@ class NamedGeometry:
                 self.parameters[key] = as_dense_floats(aligned, key)
 
     def check_searchable(self, rows: Array, name: str) -> None:
-        problem = find_non_finite(rows, name, self._columns)
+        problem = rows.dtype.kind == "f" and find_non_finite(rows, name, self._columns)
         if problem:
             raise ValueError(f"{problem}; a HeterogeneousMetric can search rows with gaps")
 

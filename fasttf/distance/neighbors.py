@@ -82,7 +82,7 @@ class Index:
             raise ValueError("an Index needs at least one stored row")
         self._geometry.settle([self._rows])
         self._packed: dict[np.dtype[Any], engine.Stored] = {}
-        self._packed_as(self._rows.dtype)
+        self._packed_as(precision_of(self._rows.dtype))
 
     def _packed_as(self, dtype: np.dtype[Any]) -> engine.Stored:
         if dtype not in self._packed:

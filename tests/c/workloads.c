@@ -110,6 +110,26 @@ static ftf_status compare_tiny_rows(const workload *work, UNUSED const ftf_model
     return keep(found, matrix, FTF_FLOAT64, COUNT(matrix));
 }
 
+/* As Python passes bool and uint8, in C order and in Fortran order. */
+static ftf_status compare_bytes(const workload *work, UNUSED const ftf_model *model, results *found)
+{
+    enum { WIDTH = 77 };
+    char bytes[N_ROWS * WIDTH];
+    for (size_t i = 0; i < COUNT(bytes); i++)
+        bytes[i] = (char)(ftf_random(1, i) % 3);
+    const ftf_view rows = {bytes, FTF_BOOLEANS, WIDTH, 1}, columns = {bytes, FTF_BYTES, 1, N_ROWS};
+    double matrix[N_ROWS * N_ROWS];
+    const ftf_view distances = ftf_dense_view(matrix, FTF_FLOAT64, N_ROWS);
+    const ftf_metric_kind *kind;
+    ftf_metric *metric;
+    ftf_error error;
+    CHECK(!ftf_find_metric_kind(work->subject, &kind, &error));
+    FTF_TRY(ftf_metric_create(kind, FTF_FLOAT64, WIDTH, (ftf_arrays){0}, &metric, &error));
+    const ftf_status status = ftf_cdist(metric, &columns, N_ROWS, &rows, N_ROWS, &distances, NULL);
+    ftf_metric_free(metric);
+    return status ? status : keep(found, matrix, FTF_FLOAT64, COUNT(matrix));
+}
+
 /* Enough rows, of few enough columns, for a tree. */
 static ftf_status search_a_tree(const workload *work, UNUSED const ftf_model *model, results *found)
 {
@@ -176,9 +196,12 @@ static ftf_status score_in(ftf_workspace *space, const workload *work, const ftf
     FTF_TRY(CALL(ftf_jacobian, model, space, x, N_FEW, jacobian));
     keep(found, jacobian, work->dtype, N_FEW * m * d);
 
-    /* As Python calls it, with no workspace. */
-    ftf_model_call call = {FTF_VALUES, N_ROWS, ftf_dense_view(x, work->dtype, d),
-                           .y = ftf_dense_view(y, work->dtype, m)};
+    /* As Python calls it, with no workspace, and here in Fortran order. */
+    BUFFER(turned, N_ROWS * d, work->dtype);
+    const ftf_view rows = ftf_dense_view(x, work->dtype, d);
+    const ftf_view columns = ftf_transposed(ftf_dense_view(turned, work->dtype, N_ROWS));
+    ftf_copy(model->root->isa, &rows, &columns, N_ROWS, d);
+    ftf_model_call call = {FTF_VALUES, N_ROWS, columns, .y = ftf_dense_view(y, work->dtype, m)};
     FTF_TRY(ftf_model_run(model, NULL, &call));
     return keep(found, y, work->dtype, N_ROWS * m);
 }
@@ -352,6 +375,8 @@ void for_each_workload(char **paths, void (*visit)(const workload *work))
     }
     visit(&(workload){"tiny rows", compare_tiny_rows, "euclidean", FTF_FLOAT64, false});
     visit(&(workload){"tiny rows", compare_tiny_rows, "canberra", FTF_FLOAT64, false});
+    visit(&(workload){"bytes", compare_bytes, "jaccard", FTF_FLOAT64, false});
+    visit(&(workload){"bytes", compare_bytes, "euclidean", FTF_FLOAT64, false});
     visit(&(workload){"gradient", overflow_partway, "tensor_product", FTF_FLOAT32, false});
     for (; *paths; paths++)
         visit_model(*paths, visit);

@@ -55,6 +55,18 @@ def test_random_shapes_with_self_excluded(dtype, rng):
         assert_sorts(Index(X).kneighbors(X, k, exclude_self=True), matrix)
 
 
+@pytest.mark.parametrize("k", [21, 33, 60, 150])
+def test_a_long_list_among_ties_and_distances_out_of_range(k, dtype, rng):
+    limits = np.finfo(dtype)
+    for n in k + 1, 2 * k, 5 * k, 1300:
+        sizes = rng.choice([0, limits.smallest_normal, 1, limits.max / 64], (n, 1))
+        X = (np.round(rng.normal(size=(n, 13)), rng.integers(3)) * sizes).astype(dtype)
+        matrix = cdist(X, X)
+        assert_sorts(kneighbors(X[:40], X, k), matrix[:40])
+        np.fill_diagonal(matrix, np.nan)
+        assert_sorts(kneighbors(X, X, k, exclude_self=True), matrix)
+
+
 def test_weights_meet_the_same_columns_as_in_cdist():
     queries, stored = pd.DataFrame({"a": [0], "b": [0]}), pd.DataFrame({"b": [0, 2], "a": [1, 0]})
     for w in ([100, 1], pd.Series({"b": 1, "a": 100})):

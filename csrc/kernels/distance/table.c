@@ -2,6 +2,8 @@
 #include "kernels/distance/kernels.h"
 #include "simd/vec.h"
 
+void KERNEL(widen)(const ftf_view *bytes, const ftf_view *y, size_t n_rows, size_t n);
+void KERNEL(prepare_truths)(const ftf_prepare_job *job);
 void KERNEL(prepare)(const ftf_prepare_job *job);
 ftf_norm_kernel KERNEL(add_norms);
 void KERNEL(rescale)(const ftf_view *x, size_t n_rows, size_t n, const void *inverses);
@@ -62,6 +64,10 @@ static double gap_to_box(const void *row, const void *box, size_t n, ftf_gap_nor
 }
 
 const ftf_distance_kernels KERNEL(distance) = {
+#if REAL_BITS == 64
+    .widen = KERNEL(widen),
+    .prepare_truths = KERNEL(prepare_truths),
+#endif
     .prepare = KERNEL(prepare),
     .add_norms = KERNEL(add_norms),
     .rescale = KERNEL(rescale),

@@ -104,7 +104,7 @@ static ftf_view made_plain(const ftf_metric *metric, const ftf_view *rows, size_
 {
     if (rows->dtype == metric->dtype && ftf_has_plain_rows(rows, metric->n_features))
         return *rows;
-    ftf_copy(metric->isa, rows, buffer, n_rows, metric->n_features);
+    ftf_read_rows(metric, rows, buffer, n_rows);
     return *buffer;
 }
 
@@ -125,6 +125,8 @@ static void prepare(const ftf_block *block, ftf_preparation preparation, const f
     job.summaries = result->summaries;
     if (metric->prepare)
         metric->prepare(metric, &job, &block->spare);
+    else if (ftf_holds_bytes(rows))
+        metric->kernels->distance->prepare_truths(&job);
     else
         metric->kernels->distance->prepare(&job);
 }
@@ -162,9 +164,12 @@ void ftf_block_pack_chunk(ftf_block *block, size_t first, void *memory)
     /* Packing reads any layout, and columns in Fortran order need no turning at all. */
     const bool packs_first = (preparation == FTF_AS_GIVEN && !metric->prepare) ||
                              preparation == FTF_KNOWN_BITS || preparation == FTF_MODERATE;
-    const bool packs_directly = packs_first && block->columns.dtype == metric->dtype;
+    const bool takes_bytes = preparation == FTF_TRUTH_BITS && !metric->prepare &&
+                             ftf_holds_bytes(&block->columns) && block->columns.column_stride == 1;
+    const bool needs_no_copy =
+        takes_bytes || (packs_first && block->columns.dtype == metric->dtype);
     const ftf_view rows =
-        packs_directly ? block->columns : made_plain(metric, &block->columns, count, &block->plain);
+        needs_no_copy ? block->columns : made_plain(metric, &block->columns, count, &block->plain);
     if (preparation == FTF_KNOWN_BITS) {
         metric->kernels->pack_known(&block->chunk, &rows, metric->n_features);
         return;
@@ -220,8 +225,8 @@ static double careful_distance(ftf_block *block, const ftf_view *x, size_t colum
     const ftf_view pair = ftf_dense_view(block->pair, FTF_FLOAT64, d);
     const ftf_view second = ftf_view_from(&pair, 1, 0);
     const ftf_view y = ftf_view_from(&block->columns, column, 0);
-    ftf_copy(metric->isa, x, &pair, 1, d);
-    ftf_copy(metric->isa, &y, &second, 1, d);
+    ftf_read_rows(metric, x, &pair, 1);
+    ftf_read_rows(metric, &y, &second, 1);
     return metric->careful(metric, block->pair, block->pair + d);
 }
 

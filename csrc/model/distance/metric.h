@@ -86,6 +86,16 @@ double ftf_row_nanoseconds(const ftf_metric *metric);
 /* Applies FTF_MODERATE, if the metric has it, to values in any order. It fills whole vectors. */
 void ftf_prepare_packed(const ftf_metric *metric, void *values, size_t size);
 
+/* Copies rows as they were given, bytes among them, to plain ones. */
+static inline void ftf_read_rows(const ftf_metric *metric, const ftf_view *given,
+                                 const ftf_view *to, size_t n_rows)
+{
+    if (ftf_holds_bytes(given))
+        metric->isa->kernels[to->dtype]->distance->widen(given, to, n_rows, metric->n_features);
+    else
+        ftf_copy(metric->isa, given, to, n_rows, metric->n_features);
+}
+
 /* ---- For recipes ---- */
 
 /* A pass over the whole prepared row, into a sum of its own. */

@@ -201,7 +201,7 @@ ftf_status ftf_tree_build(const ftf_stored *stored, ftf_cancel_hook cancel, ftf_
     ftf_cut *cuts = (ftf_cut *)(rows + n * (d + 1));
     *tree = (ftf_tree){ftf_stored_in_chunks(stored->metric, &copy, n, FTF_LEAF_ROWS), n_leaves,
                        (int64_t *)(rows + n * d), cuts, (double *)(cuts + n_leaves)};
-    ftf_copy(stored->metric->isa, &stored->rows, &copy, n, d);
+    ftf_read_rows(stored->metric, &stored->rows, &copy, n);
 
     double *spare = ftf_allocate(size);
     if (!spare)

@@ -248,7 +248,7 @@ static void order_queries(const search *s)
         size_t firsts[GROUP], ends[GROUP];
         const ftf_view from = ftf_view_from(s->queries, s->first_query + query, 0);
         const ftf_view to = ftf_dense_view(rows, FTF_FLOAT64, d);
-        ftf_copy(tree->leaves.metric->isa, &from, &to, count, d);
+        ftf_read_rows(tree->leaves.metric, &from, &to, count);
         for (size_t i = 0; i < count; i++)
             firsts[i] = keys[query + i] = 0, ends[i] = tree->n_leaves;
         for (size_t level = 0; level < depth; level++) {
