@@ -101,6 +101,25 @@ def test_lopsided_and_tiny(race, workload, contender):
     race(MATRICES[contender](name, XA, XB), distance.cdist(XA, XB, name), 1e-13)
 
 
+FINGERPRINTS = {f"jaccard, bool, {n} x 20,000 x 1,024": n for n in (1, 100)}
+
+
+def with_packed_bits(XA, XB):
+    packed = np.packbits(XA, 1), np.packbits(XB, 1)
+    return numkong.cdist(*packed, "jaccard", dtype="uint1", threads=THREADS)
+
+
+@contest(FINGERPRINTS, ["fasttf", "NumKong", "SciPy"])
+def test_fingerprints(race, workload, contender):
+    XB = rows(20_000, 1024)[0] > 0.5
+    XA = XB[: FINGERPRINTS[workload] if contender != "SciPy" else 1]
+    is_packed = contender == "NumKong"
+    call = (
+        partial(with_packed_bits, XA, XB) if is_packed else MATRICES[contender]("jaccard", XA, XB)
+    )
+    race(call, distance.cdist(XA, XB, "jaccard"), 1e-6, len(XA) / FINGERPRINTS[workload])
+
+
 SEARCHES = {
     f"{k} nearest of {n_stored:,} x {d}, {n_queries:,} quer{'ies' if n_queries > 1 else 'y'}": (
         k,
