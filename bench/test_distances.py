@@ -106,7 +106,7 @@ FINGERPRINTS = {f"jaccard, bool, {n} x 20,000 x 1,024": n for n in (1, 100)}
 
 def with_packed_bits(XA, XB):
     packed = np.packbits(XA, 1), np.packbits(XB, 1)
-    return numkong.cdist(*packed, "jaccard", dtype="uint1", threads=THREADS)
+    return numkong.cdist(*packed, "jaccard", dtype="uint1", threads=THREADS, out_dtype="float32")
 
 
 @contest(FINGERPRINTS, ["fasttf", "NumKong", "SciPy"])

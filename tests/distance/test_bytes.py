@@ -53,6 +53,13 @@ def test_bits_come_straight_from_bytes(d, rng):
         assert_same_bits(cdist(X, X, name), cdist(X.astype(float), X.astype(float), name))
 
 
+@pytest.mark.parametrize("name", ["euclidean", "jaccard"])
+@pytest.mark.parametrize("shape", [(0, 3), (3, 0)])
+def test_no_rows_or_no_columns(name, shape):
+    X = np.zeros(shape, bool)
+    assert_same_bits(cdist(X, X, name), cdist(X.astype(float), X.astype(float), name))
+
+
 def test_a_table_of_booleans_goes_by_its_column_names(rng):
     table = pd.DataFrame(byte_rows(9, 3, bool, rng), columns=list("abc"))
     assert_same_bits(cdist(table, table[list("cab")], "hamming"), cdist(table, table, "hamming"))

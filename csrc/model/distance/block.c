@@ -125,7 +125,7 @@ static void prepare(const ftf_block *block, ftf_preparation preparation, const f
     job.summaries = result->summaries;
     if (metric->prepare)
         metric->prepare(metric, &job, &block->spare);
-    else if (ftf_holds_bytes(rows))
+    else if (preparation == FTF_TRUTH_BITS && ftf_holds_bytes(rows))
         metric->kernels->distance->prepare_truths(&job);
     else
         metric->kernels->distance->prepare(&job);

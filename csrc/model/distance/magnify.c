@@ -7,16 +7,11 @@
 static const double TINY[] = {[FTF_FLOAT32] = 0x1p-48, [FTF_FLOAT64] = 0x1p-440};
 static const double FACTOR[] = {[FTF_FLOAT32] = 0x1p105, [FTF_FLOAT64] = 0x1p900};
 
-static bool is_ratio(const ftf_metric *metric)
-{
-    return metric->preparing.preparation == FTF_MODERATE;
-}
-
-/* Of a row's largest magnitude. A ratio needs its stored rows packed anew, which rows of floats
- * cannot be. Those are tiny only as zeros, so no zero row counts, on either side. */
+/* Of a row's largest magnitude. A ratio needs its stored rows packed anew, which rows of a narrower
+ * dtype cannot be. Those are tiny only as zeros, so no zero row counts, on either side. */
 static bool is_tiny(const ftf_metric *metric, double size)
 {
-    return size < TINY[metric->dtype] && (size > 0 || !is_ratio(metric));
+    return size < TINY[metric->dtype] && (size > 0 || !ftf_sums_ratios(metric));
 }
 
 static bool is_tiny_row(const ftf_metric *metric, const void *row)
@@ -49,7 +44,7 @@ static void magnify_chunk(const ftf_metric *metric, ftf_magnifier *m, const ftf_
     void *values = m->chunk.values;
     m->chunk = *chunk;
     m->chunk.values = memcpy(values, chunk->values, chunk->size);
-    if (is_ratio(metric)) /* whose preparation has lost the tiny values */
+    if (ftf_sums_ratios(metric)) /* whose preparation has lost the tiny values */
         metric->kernels->pack(&m->chunk, rows, NULL);
     memset(m->row.data, 0, (size_t)m->row.row_stride);
     run_tile(metric, FTF_TERM_largest, m, &m->sizes);
@@ -83,7 +78,7 @@ unsigned ftf_magnify_pairs(const ftf_metric *metric, ftf_magnifier *m, const ftf
                            const ftf_packed *chunk, const ftf_view *rows, ftf_doubts doubts)
 {
     const ftf_dtype dtype = metric->dtype;
-    if (is_ratio(metric) && rows->dtype != dtype)
+    if (ftf_sums_ratios(metric) && rows->dtype != dtype)
         return doubts.lanes;
     if (m->summed_query != x->data) {
         m->has_chunk &= m->summed_query != NULL;
@@ -96,7 +91,7 @@ unsigned ftf_magnify_pairs(const ftf_metric *metric, ftf_magnifier *m, const ftf
     }
     if (!m->query_is_tiny)
         return doubts.lanes;
-    const double shrink = is_ratio(metric) ? 1 : 1 / FACTOR[dtype];
+    const double shrink = ftf_sums_ratios(metric) ? 1 : 1 / FACTOR[dtype];
     unsigned left = 0;
     for (unsigned lanes = doubts.lanes; lanes; lanes &= lanes - 1) {
         const size_t lane = (size_t)__builtin_ctz(lanes), column = doubts.first_column + lane;

@@ -12,12 +12,16 @@ typedef struct {
     const void *summed_query; /* NULL at first in each chunk */
 } ftf_magnifier;
 
+static inline bool ftf_sums_ratios(const ftf_metric *metric)
+{
+    return metric->preparing.preparation == FTF_MODERATE;
+}
+
 /* Preparing a float32 row as FTF_MODERATE lifts it already. */
 static inline bool ftf_magnifies(const ftf_metric *metric)
 {
-    const bool is_moderated = metric->preparing.preparation == FTF_MODERATE;
     return !metric->serves_layer &&
-           (is_moderated ? metric->dtype == FTF_FLOAT64 : metric->tame_magnitude > 0);
+           (ftf_sums_ratios(metric) ? metric->dtype == FTF_FLOAT64 : metric->tame_magnitude > 0);
 }
 
 /* Redoes pairs of a plain row and some `rows`, which `chunk` holds packed. Returns the lanes that

@@ -234,7 +234,7 @@ void ftf_matrices_backward(const ftf_layer *layer, const ftf_view *x, const ftf_
         const ftf_view total = rows_of(layer, ftf_matrix_totals(layer, totals), unit, d);
         add_triangle(layer, &b, &total, n_rows);
         const ftf_view pull = rows_of(layer, totals, unit, 1);
-        memset(b.offsets.data, 0, (size_t)b.offsets.row_stride);
+        memset(b.offsets.data, 0, (size_t)b.offsets.row_stride); /* free now, for the sum */
         layer->kernels->total_columns(&b.products, n_rows, d, NULL, false, b.offsets.data);
         add_product(layer, unit, &b.offsets, &pull, 1);
     }
