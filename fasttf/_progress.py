@@ -17,6 +17,7 @@ def progress_bar(is_wanted: bool | None, total: int | None) -> Iterator[Callable
 
     # Drawn by this thread, and only now and then, since a step may take microseconds.
     with Progress(console=Console(stderr=True), auto_refresh=False, transient=not is_wanted) as bar:
+        bar.console.show_cursor()  # or a signal that ends the process would leave it hidden
         task, due = bar.add_task("", total=total), 0.0
 
         def advance(note: str) -> None:

@@ -157,22 +157,22 @@ ENDLESS_CALLS = {
 
 
 @pytest.fixture
-def _answering_ctrl_c():
-    """A shell's background jobs ignore it, and these calls would then never end."""
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+def _alarm_as_ctrl_c():
+    earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
     yield
-    signal.signal(signal.SIGINT, earlier)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, earlier)
 
 
-@pytest.mark.usefixtures("_answering_ctrl_c")
+@pytest.mark.usefixtures("_alarm_as_ctrl_c")
 @pytest.mark.parametrize("n_threads", [1, 2])
 @pytest.mark.parametrize("call", ENDLESS_CALLS)
 def test_ctrl_c_stops_a_long_call(call, n_threads):
     fasttf.set_num_threads(n_threads)
     before = WIDE(np.ones((3, 64)))
-    threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
     start = time.monotonic()
     with pytest.raises(KeyboardInterrupt):
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
         ENDLESS_CALLS[call]()
     assert time.monotonic() - start < 10  # left alone, each takes a minute or far more
     assert_same_bits(WIDE(np.ones((3, 64))), before)

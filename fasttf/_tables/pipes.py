@@ -6,7 +6,7 @@ import select
 import threading
 from typing import Any
 
-_PATIENCE_SECONDS = 0.05
+PATIENCE_SECONDS = 0.05
 
 
 class Pipe(io.RawIOBase):
@@ -18,7 +18,7 @@ class Pipe(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         while not self._is_abandoned.is_set():
-            if select.select([self._descriptor], [], [], _PATIENCE_SECONDS)[0]:
+            if select.select([self._descriptor], [], [], PATIENCE_SECONDS)[0]:
                 return os.readv(self._descriptor, [buffer])
         return 0
 

@@ -1,15 +1,14 @@
 """A command's files. Its outputs are checked before the work, so that a slip costs nothing."""
 
 import os
-import signal
 import sys
-import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from fasttf._extras import require
+from fasttf.cli._signals import ending_on_signals
 from fasttf.stage import load
 
 
@@ -50,25 +49,27 @@ def check_picture(path: Path) -> None:
 def writing_to(path: Path | None) -> Iterator[IO[bytes]]:
     """A stream whose bytes take the file's place only if all goes well. None is standard output."""
     if path is None or is_stream(path, sys.stdout):  # which the shell may have opened to append
-        yield sys.stdout.buffer
-        sys.stdout.flush()
+        with ending_on_signals():
+            yield sys.stdout.buffer
+            sys.stdout.flush()
         return
     if path.exists() and not path.is_file():  # a device or a pipe
-        with path.open("wb") as stream:
+        with ending_on_signals(), path.open("wb") as stream:
             yield stream
         return
     path = path.resolve()
     if path.exists() and not os.access(path, os.W_OK):
         raise ValueError(f"cannot write {str(path)!r}: it is read-only")
     draft = path.with_name(f".fasttf-{os.urandom(8).hex()}")
-    try:
-        with _exiting_on_termination(), draft.open("xb") as stream:
-            if path.exists():
-                _copy_access(path.stat(), stream.fileno())
-            yield stream
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with ending_on_signals(draft):
+        try:
+            with draft.open("xb") as stream:
+                if path.exists():
+                    _copy_access(path.stat(), stream.fileno())
+                yield stream
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def _copy_access(earlier: os.stat_result, descriptor: int) -> None:
@@ -79,16 +80,6 @@ def _copy_access(earlier: os.stat_result, descriptor: int) -> None:
             break
     has_group = os.fstat(descriptor).st_gid == earlier.st_gid
     os.fchmod(descriptor, earlier.st_mode & (0o777 if has_group else 0o707))
-
-
-@contextmanager
-def _exiting_on_termination() -> Iterator[None]:
-    """So that a job scheduler's SIGTERM lets us clear up."""
-    with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-            stack.callback(signal.signal, signal.SIGTERM, earlier)
-        yield
 
 
 def save_picture(figure: Any, path: Path) -> None:

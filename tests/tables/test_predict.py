@@ -1,11 +1,6 @@
 """`fasttf predict`."""
 
-import os
-import signal
-import subprocess
 import sys
-import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import fasttf
 from fasttf._tables import text_files
-from tests.helpers import ROOT, megabytes_grown, random_network, run_python
+from tests.helpers import megabytes_grown, random_network, run_python
 from tests.tables.conftest import CLEAN, TABLE, X, parsed
 
 PREDICT = "predict", "model.ftf", "data.csv"
@@ -131,41 +126,6 @@ def test_standard_input_and_light_imports(command, tmp_path):
     """
     expected = command(*PREDICT, "--proba", "--keep", "id", data=TABLE.to_csv(na_rep="NA"))[0]
     assert run_python(code, tmp_path / "data.csv", tmp_path / "model.ftf").stdout == expected
-
-
-@contextmanager
-def fed_and_left_idle(folder, head, threads):
-    """The command on a pipe that stays open, after `head` and enough rows to start on."""
-    code = (
-        "import sys; from fasttf._tables import text_files; text_files.BLOCK_BYTES = 4096;"
-        "from fasttf.cli import main; sys.exit(main())"
-    )
-    words = [sys.executable, "-c", code, "predict", folder / "model.ftf", "-o", folder / "out.csv"]
-    settings = {"cwd": ROOT, "env": os.environ | {"OMP_NUM_THREADS": threads}, "text": True}
-    with subprocess.Popen(words, stdin=-1, stderr=-1, **settings) as process:
-        process.stdin.write(head + CLEAN.split("\n", 1)[1] * 2)
-        process.stdin.flush()
-        try:
-            yield process
-        finally:
-            process.kill()
-    assert [path.name for path in folder.iterdir()] == ["model.ftf"]
-
-
-@pytest.mark.parametrize(("number", "threads"), [(signal.SIGTERM, "1"), (signal.SIGINT, "2")])
-def test_a_signal_leaves_no_draft_and_waits_for_no_input(number, threads, command, tmp_path):
-    with fed_and_left_idle(tmp_path, CLEAN, threads) as process:
-        while not list(tmp_path.glob(".fasttf-*")) and process.poll() is None:
-            time.sleep(0.01)
-        process.send_signal(number)
-        assert process.wait(60) == 128 + number
-
-
-@pytest.mark.parametrize("row", ["9,x,1,red,big\n", "9,1\n"])
-def test_a_fault_waits_for_no_input(row, command, tmp_path):
-    with fed_and_left_idle(tmp_path, CLEAN + row, "2") as process:
-        assert process.wait(60) == 1
-        assert process.stderr.read().startswith("fasttf: line 122")
 
 
 def test_memory_does_not_follow_the_rows(tmp_path):

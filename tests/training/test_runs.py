@@ -96,6 +96,7 @@ def test_ctrl_c_is_answered_and_keeps_the_best(optimizer):
         from tests.helpers import random_network
         X = np.random.default_rng(0).normal(size=(5000, 8))
         y, net = np.sin(X.sum(1)), random_network((8, 64, 1), float)
+        fasttf.train(net, X, y, optimizer=sys.argv[1], epochs=1)  # so that nothing is left to load
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_REAL, 0.5)
         start = time.monotonic()
