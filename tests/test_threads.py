@@ -156,15 +156,17 @@ ENDLESS_CALLS = {
 }
 
 
-@pytest.fixture
-def _alarm_as_ctrl_c():
+def run_with_an_alarm(call):
+    """The alarm has Ctrl-C's handler, and needs no thread that could start late."""
     earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    yield
-    signal.setitimer(signal.ITIMER_REAL, 0)
-    signal.signal(signal.SIGALRM, earlier)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        call()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, earlier)
 
 
-@pytest.mark.usefixtures("_alarm_as_ctrl_c")
 @pytest.mark.parametrize("n_threads", [1, 2])
 @pytest.mark.parametrize("call", ENDLESS_CALLS)
 def test_ctrl_c_stops_a_long_call(call, n_threads):
@@ -172,7 +174,6 @@ def test_ctrl_c_stops_a_long_call(call, n_threads):
     before = WIDE(np.ones((3, 64)))
     start = time.monotonic()
     with pytest.raises(KeyboardInterrupt):
-        signal.setitimer(signal.ITIMER_REAL, 0.05)
-        ENDLESS_CALLS[call]()
+        run_with_an_alarm(ENDLESS_CALLS[call])
     assert time.monotonic() - start < 10  # left alone, each takes a minute or far more
     assert_same_bits(WIDE(np.ones((3, 64))), before)

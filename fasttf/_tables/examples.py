@@ -11,6 +11,7 @@ import pyarrow as pa
 from fasttf._inputs import Array, listed
 from fasttf._tables import cells
 from fasttf._tables.arrow import distinct, from_numbers, from_texts
+from fasttf._tables.pool import in_order
 from fasttf._tables.source import Batch, Source, folded, tidy
 
 # Such as $5, 1,234.5 and 12%: meant as numbers, though they cannot be read as such.
@@ -115,7 +116,9 @@ def read_examples(
         raise ValueError(f"the table has no columns to learn from{source.header_hint}")
     source.find([source.names[i] for i in inputs], "")  # refuses a name that is there twice
 
-    typist = _Typist(source, whole(list(source.read([*inputs, last]))))
+    # PyArrow would keep this thread from its signals for as long as a pipe is idle.
+    batches = in_order(lambda batch: batch, source.read([*inputs, last]), source.pipe)
+    typist = _Typist(source, whole(list(batches)))
     X = pa.table({source.names[i]: typist.feature(i, i in are_nominal) for i in inputs})
     y, is_known = typist.target(last, last in are_nominal, task)
     if not is_known.any():

@@ -6,6 +6,7 @@ from typing import Any
 
 from fasttf._inputs import Array, listed
 from fasttf.cli._messages import tell
+from fasttf.cli._signals import ending_on_signals
 from fasttf.cli._table_options import (
     TABLE_HELP,
     add_layout_arguments,
@@ -40,7 +41,7 @@ def read_examples(arguments: Namespace) -> tuple[Any, Array, bool]:
     from fasttf._tables import examples
     from fasttf.estimators.comparison import is_classification
 
-    with open_data(arguments) as source:
+    with open_data(arguments) as source, ending_on_signals():
         X, y, notes = examples.read_examples(
             source, arguments.target, arguments.nominal, arguments.ignore, arguments.task
         )

@@ -1,4 +1,4 @@
-"""`fasttf predict` after a fault or a signal."""
+"""The commands after a fault or a signal."""
 
 import os
 import signal
@@ -12,27 +12,32 @@ import pytest
 from tests.helpers import ROOT, run_python
 from tests.tables.conftest import CLEAN
 
+ROWS = CLEAN.split("\n", 1)[1]
+PREDICT = "predict", "model.ftf", "-o", "out.csv"
+
 
 def names_in(folder):
     return sorted(path.name for path in folder.iterdir())
 
 
 @contextmanager
-def fed_and_left_idle(folder, head, threads, hang_up="SIG_DFL"):
+def fed_and_left_idle(folder, head, threads, hang_up="SIG_DFL", words=PREDICT):
     """The command on a pipe that stays open, after `head` and enough rows to start on."""
     code = f"""if True:
-        import signal, sys
+        import os, signal, sys
         from fasttf._tables import text_files
         from fasttf.cli import main
+        os.chdir({str(folder)!r})
         text_files.BLOCK_BYTES = 4096
         signal.signal(signal.SIGINT, signal.default_int_handler)  # whatever this run inherits
         signal.signal(signal.SIGHUP, signal.{hang_up})
         sys.exit(main())
     """
-    words = [sys.executable, "-c", code, "predict", folder / "model.ftf", "-o", folder / "out.csv"]
     settings = {"cwd": ROOT, "env": os.environ | {"OMP_NUM_THREADS": threads}, "text": True}
-    with subprocess.Popen(words, stdin=-1, stderr=-1, **settings) as process:
-        process.stdin.write(head + CLEAN.split("\n", 1)[1] * 2)
+    with subprocess.Popen(
+        [sys.executable, "-c", code, *words], stdin=-1, stderr=-1, **settings
+    ) as process:
+        process.stdin.write(head + ROWS * 2)
         process.stdin.flush()
         try:
             yield process
@@ -54,6 +59,16 @@ def test_a_signal_leaves_no_draft_and_waits_for_no_input(number, threads, comman
         signal_once_it_writes(process, number, tmp_path)
         assert (process.wait(60), process.stderr.read()) == (128 + number, "")
     assert names_in(tmp_path) == ["model.ftf"]
+
+
+def test_ctrl_c_ends_training_that_waits_for_rows(tmp_path):
+    words = "train", "-", "--target", "kind", "-o", "model.ftf"
+    # Far more than a pipe holds, so the command is deep in its reading when the writing ends.
+    with fed_and_left_idle(tmp_path, CLEAN + ROWS * 100, "1", words=words) as process:
+        time.sleep(0.2)
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(60), process.stderr.read()) == (130, "")
+    assert not names_in(tmp_path)
 
 
 def test_an_ignored_signal_stays_ignored(command, tmp_path):
