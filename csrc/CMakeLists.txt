@@ -51,7 +51,8 @@ function(add_kernel_set isa vector_bits)
       kernels/outputs.c kernels/terms/windows.c kernels/terms/units.c
       kernels/terms/metric_gradients.c kernels/combine.c kernels/radial.c
       kernels/softmax.c kernels/tallies.c kernels/losses.c kernels/forms.c
-      kernels/columns.c kernels/copy.c kernels/rows.c kernels/spheres.c kernels/packing.c
+      kernels/columns.c kernels/copy.c kernels/rows.c kernels/packing.c
+      kernels/circular.c kernels/spheres.c
       kernels/terms/differences.c kernels/terms/counts.c kernels/terms/ratios.c
       kernels/terms/gaps.c kernels/terms/product.c kernels/distance/prepare.c
       kernels/distance/finish.c kernels/distance/select.c kernels/distance/ranking.c

@@ -62,7 +62,7 @@ INLINE void prefetch(const char *values, size_t offset, size_t size)
 {
 #pragma GCC unroll 16
     for (size_t i = 0; i < size; i += FTF_CACHE_LINE)
-        __builtin_prefetch((void *)((uintptr_t)values + offset + i), 0, 2);
+        v_prefetch(values, offset + i);
 }
 
 INLINE void copy_lines(lines l, bool convert, bool has_sequel)
@@ -76,12 +76,6 @@ INLINE void copy_lines(lines l, bool convert, bool has_sequel)
 
 /* ---- Turning: the lines are plain in the source, and lie across plain ones in the target ---- */
 
-/* Where a step over a vector's worth begins: the last goes back over some, to be a whole one. */
-INLINE size_t step_start(size_t place, size_t count)
-{
-    return ftf_min(place, count - ftf_min(count, LANES));
-}
-
 #define STRETCH                                                                                    \
     (LANES < 8 ? FTF_CACHE_LINE / sizeof(real) : LANES) /* of the lines, between prefetches */
 
@@ -91,7 +85,7 @@ INLINE void turn_lines(lines l, bool whole, bool has_sequel)
     const bool adjoin = l.from_stride == (ptrdiff_t)size;
     const bool may_spill = l.to_step == (ptrdiff_t)(l.n_lines * sizeof(real));
     for (size_t next_line = 0; next_line < l.n_lines; next_line += LANES) {
-        const size_t line = step_start(next_line, l.n_lines);
+        const size_t line = v_step_start(next_line, l.n_lines);
         const char *from = l.from + (ptrdiff_t)line * l.from_stride;
         char *to = l.to + line * sizeof(real);
         for (size_t first = 0; first < l.length; first += STRETCH) {
@@ -103,7 +97,7 @@ INLINE void turn_lines(lines l, bool whole, bool has_sequel)
                 prefetch(from + (ptrdiff_t)i * l.from_stride, size + first * sizeof(real), 1);
             const size_t end = STRETCH > LANES ? ftf_min(first + STRETCH, l.length) : first + 1;
             for (size_t next = first; next < end; next += LANES) {
-                const size_t place = step_start(next, l.length);
+                const size_t place = v_step_start(next, l.length);
                 /* A whole vector is quicker to store, and may spill into what is written later. */
                 const size_t room =
                     whole || (may_spill && next + 2 * LANES <= l.length) ? LANES : l.n_lines;

@@ -12,7 +12,7 @@ typedef struct {
 INLINE void fetch_on(fetch *f)
 {
     if (f) {
-        __builtin_prefetch((const void *)f->address, 0, 2);
+        v_prefetch((const void *)f->address, 0);
         f->address += f->per_step;
     }
 }

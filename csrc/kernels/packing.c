@@ -90,8 +90,7 @@ static size_t pack_columns(const ftf_packed *packed, ftf_view rows, size_t d)
                 UNROLLED
                 for (size_t lane = 0; lane < PANEL_UNITS; lane += LANES) {
                     if (lane * sizeof(real) % FTF_CACHE_LINE == 0)
-                        __builtin_prefetch(
-                            (void *)((uintptr_t)(from + unit + lane) + run * sizeof(real)), 0, 2);
+                        v_prefetch(from + unit + lane, run * sizeof(real));
                     v_store(panels + unit * height + i * PANEL_UNITS + lane,
                             v_load(from + unit + lane));
                 }

@@ -1,77 +1,7 @@
-/* The two transforms that add a column from a row's norm. */
+/* The transform that puts each row on a Minkowski sphere. */
 #include "kernels/kernels.h"
 #include "kernels/terms/power.h"
 #include "simd/transpose.h"
-
-/* Lanes run over adjoining rows of n values. Returns how many it did. */
-INLINE size_t append_to_woven(const real *x, real *y, size_t n_rows, size_t n)
-{
-    size_t row = 0;
-    for (; row + LANES <= n_rows; row += LANES, x += n * LANES, y += (n + 1) * LANES) {
-        vec columns[V_MOST_STRANDS] = {0};
-        v_load_columns(x, n, columns);
-        UNROLLED
-        for (size_t i = 0; i < n; i++)
-            columns[n] += columns[i] * columns[i];
-        UNROLLED
-        for (size_t i = 0; i <= n; i++)
-            v_store(y + i * LANES, v_weave(columns, n + 1, i, false));
-    }
-    return row;
-}
-
-void KERNEL(append_square)(const ftf_view *x, const ftf_view *y, size_t n_rows, size_t n)
-{
-    const ftf_view from = *x, to = *y;
-    size_t row = 0;
-    if (n < V_MOST_STRANDS && n < LANES && ftf_rows_adjoin(x, n) && ftf_rows_adjoin(y, n + 1)) {
-        const real *source = (const real *)from.data;
-        real *target = (real *)to.data;
-        row = n == 1   ? append_to_woven(source, target, n_rows, 1)
-              : n == 2 ? append_to_woven(source, target, n_rows, 2)
-                       : append_to_woven(source, target, n_rows, 3);
-    }
-    const bool may_spill = LANES <= 8 && ftf_rows_adjoin(y, n + 1);
-    for (; row < n_rows; row++) {
-        const real *source = ftf_row(&from, row);
-        real *target = ftf_row(&to, row);
-        vec sum = v_splat(0);
-        size_t i = 0;
-        for (; i + LANES <= n; i += LANES) {
-            const vec value = v_load_once(source + i);
-            v_store(target + i, value);
-            sum = v_fma(value, value, sum);
-        }
-        real rest = 0;
-        if (n - i > 3) {
-            const vec value = v_load_first(source + i, n - i, 0);
-            if (may_spill && row + 2 < n_rows) /* into the next rows, which are written later */
-                v_store(target + i, value);
-            else
-                v_store_first(target + i, value, n - i);
-            sum = v_fma(value, value, sum);
-            i = n;
-        }
-        for (; i < n; i++)
-            rest += (target[i] = source[i]) * source[i];
-        target[n] = n > 3 || n >= LANES ? v_sum(sum) + rest : rest;
-    }
-}
-
-void KERNEL(retract_square)(const ftf_view *x, const ftf_view *dy, const ftf_view *dx,
-                            size_t n_rows, size_t n)
-{
-    const ftf_view rows = *x, from = *dy, to = *dx;
-    for (size_t row = 0; row < n_rows; row++) {
-        const real *own = ftf_row(&rows, row), *above = ftf_row(&from, row);
-        const vec pull = v_splat(2 * above[n]);
-        for (size_t i = 0; i < n; i += LANES) {
-            const vec value = v_unless_zero(pull, v_load_upto(own + i, n - i, 0));
-            v_store_upto((real *)ftf_row(&to, row) + i,
-                         v_fma(pull, value, v_load_upto(above + i, n - i, 0)), n - i);
-        }
-    }
-}
 
 /* The Minkowski sphere is always in float64, since its root magnifies rounding near the rim. */
 #if REAL_BITS == 64
@@ -92,12 +22,6 @@ INLINE group first_group(const ftf_view *view, size_t n_rows, bool is_narrow)
     for (size_t r = 0; r < LANES; r++)
         g.offsets[r] = (ptrdiff_t)ftf_min(r, n_rows - 1) * view->row_stride;
     return g;
-}
-
-/* The last group goes back over some rows, to be a whole one. */
-INLINE size_t group_start(size_t row, size_t n_rows)
-{
-    return ftf_min(row, n_rows - ftf_min(n_rows, LANES));
 }
 
 INLINE vec load_run(const group *g, const char *from)
@@ -132,7 +56,7 @@ INLINE void store_along(const group *g, size_t r, size_t column, vec values)
 INLINE vec load_column(const group *g, size_t column)
 {
     const char *from = g->data + (ptrdiff_t)column * g->column_stride;
-    __builtin_prefetch((const void *)((uintptr_t)from + 4 * FTF_CACHE_LINE), 0, 2);
+    v_prefetch(from, 4 * FTF_CACHE_LINE);
     return load_run(g, from);
 }
 
@@ -229,7 +153,7 @@ INLINE double find_norms(const ftf_view *x, size_t n_rows, size_t n, double p, r
     const ftf_view rows = *x;
     group g = first_group(&rows, n_rows, is_narrow);
     for (size_t next = 0; next < n_rows; next += LANES) {
-        const size_t first = group_start(next, n_rows);
+        const size_t first = v_step_start(next, n_rows);
         g.data = ftf_row(&rows, first);
         const vec squares = p == 2 ? reduce(SQUARES, &g, n, v_splat(1), p) : v_splat(NAN);
         const mask is_safe = v_less_equal(v_splat(is_narrow ? 0 : 0x1p-900), squares) &
@@ -307,7 +231,7 @@ INLINE void project_rows(const ftf_sphere_job *job, bool is_narrow)
     group x = first_group(&from, job->n_rows, is_narrow),
           y = first_group(&to, job->n_rows, is_narrow);
     for (size_t next = 0; next < job->n_rows; next += LANES) {
-        const size_t first = group_start(next, job->n_rows);
+        const size_t first = v_step_start(next, job->n_rows);
         x.data = ftf_row(&from, first);
         y.data = ftf_row(&to, first);
         const vec norms = v_load(job->norms + first);

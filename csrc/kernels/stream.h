@@ -18,7 +18,7 @@ typedef struct {
 
 static inline bool ftf_is_fortran(const ftf_view *rows)
 {
-    return rows->row_stride == (ptrdiff_t)ftf_item_size(rows->dtype) &&
+    return !ftf_holds_bytes(rows) && rows->row_stride == (ptrdiff_t)ftf_item_size(rows->dtype) &&
            rows->column_stride > rows->row_stride;
 }
 
@@ -26,8 +26,8 @@ static inline bool ftf_is_fortran(const ftf_view *rows)
 static inline bool ftf_rows_stream(const ftf_view *rows, size_t n_rows, size_t n_columns)
 {
     const size_t row_size = n_columns * ftf_item_size(rows->dtype);
-    const bool are_close =
-        ftf_has_plain_rows(rows, n_columns) && (size_t)rows->row_stride <= 2 * row_size;
+    const bool are_close = !ftf_holds_bytes(rows) && ftf_has_plain_rows(rows, n_columns) &&
+                           (size_t)rows->row_stride <= 2 * row_size;
     return n_rows * row_size > (size_t)4 << 20 && (are_close || ftf_is_fortran(rows));
 }
 

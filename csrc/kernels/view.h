@@ -20,6 +20,13 @@ typedef struct {
     ptrdiff_t row_stride, column_stride;
 } ftf_view;
 
+/* Rows that a metric is given may also hold bytes, if it works in float64; see ftf_read_rows.
+ * Below, only what goes by strides knows them. */
+#define FTF_BOOLEANS ((ftf_dtype)(FTF_TEXT + 1))
+#define FTF_BYTES ((ftf_dtype)(FTF_TEXT + 2)) /* unsigned */
+
+static inline bool ftf_holds_bytes(const ftf_view *rows) { return rows->dtype > FTF_TEXT; }
+
 static inline ftf_view ftf_dense_view(const void *data, ftf_dtype dtype, size_t n_columns)
 {
     ptrdiff_t item_size = (ptrdiff_t)ftf_item_size(dtype);

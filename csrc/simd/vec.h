@@ -98,6 +98,19 @@ INLINE void v_store_upto(real *to, vec v, size_t count)
         v_store_first(to, v, count);
 }
 
+/* Brings into L2 the memory `lead` bytes on, which need not exist. */
+INLINE void v_prefetch(const void *from, uintptr_t lead)
+{
+    __builtin_prefetch((const void *)((uintptr_t)from + lead), 0, 2);
+}
+
+/* Where a step over a vector's worth begins: the last goes back over some, to be a whole one. */
+INLINE size_t v_step_start(size_t place, size_t count)
+{
+    const size_t last = count < LANES ? 0 : count - LANES;
+    return place < last ? place : last;
+}
+
 /* The largest of n values, in every lane. */
 INLINE vec v_maximum_of(const real *x, size_t n)
 {

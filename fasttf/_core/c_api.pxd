@@ -23,7 +23,7 @@ cdef extern from "kernels/view.h" nogil:
         FTF_FLOAT32
         FTF_FLOAT64
         FTF_TEXT
-        FTF_BOOLEANS  # these two come with kernels/distance/kernels.h
+        FTF_BOOLEANS
         FTF_BYTES
     ctypedef struct ftf_view:
         char *data

@@ -20,12 +20,12 @@ INLINE void widen_columns(ftf_view x, ftf_view y, size_t n_rows, size_t n, vec m
 {
     for (size_t i = 0; i < n; i += LANES) {
         for (size_t next = 0; next < n_rows; next += LANES) {
-            const size_t first = ftf_min(next, n_rows - LANES);
+            const size_t first = v_step_start(next, n_rows);
             vec square[LANES];
             UNROLLED
             for (size_t k = 0; k < LANES; k++) {
                 const char *from = ftf_view_from(&x, first, ftf_min(i + k, n - 1)).data;
-                __builtin_prefetch((const void *)((uintptr_t)from + 2 * FTF_CACHE_LINE), 0, 2);
+                v_prefetch(from, 2 * FTF_CACHE_LINE);
                 square[k] = load_bytes(from, LANES, most);
             }
             v_transpose(square);

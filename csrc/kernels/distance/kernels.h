@@ -155,13 +155,6 @@ typedef double ftf_box_gap_kernel(const void *x, const void *box, size_t n, ftf_
 typedef size_t ftf_merge_kernel(const void *distances, const int64_t *indices, size_t n,
                                 int64_t own_index, const ftf_neighbors *nearest, size_t count);
 
-/* Rows that a metric is given may also hold bytes, if it works in float64; see ftf_read_rows. Of
- * view.h, only what goes by strides knows them. */
-#define FTF_BOOLEANS ((ftf_dtype)(FTF_TEXT + 1))
-#define FTF_BYTES ((ftf_dtype)(FTF_TEXT + 2)) /* unsigned */
-
-static inline bool ftf_holds_bytes(const ftf_view *rows) { return rows->dtype > FTF_TEXT; }
-
 typedef struct {
     /* These two are in the float64 set only. The first takes bytes in any layout to plain rows, and
      * the second prepares rows of adjoining bytes as FTF_TRUTH_BITS. */

@@ -20,7 +20,7 @@ INLINE void step_lone_tile(vec *sums, const real *const *x, const real *const *w
     for (size_t row = 0; row < SIDE; row++) {
         const vec own =
             count < LANES ? v_load_first(x[row] + i, count, 0) : v_load_once(x[row] + i);
-        __builtin_prefetch((const void *)((uintptr_t)(x[row] + i) + (uintptr_t)lead), 0, 2);
+        v_prefetch(x[row] + i, (uintptr_t)lead);
         UNROLLED
         for (size_t unit = 0; unit < SIDE; unit++)
             sums[row * SIDE + unit] = v_fma(own, weights[unit], sums[row * SIDE + unit]);

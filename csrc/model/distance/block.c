@@ -125,7 +125,7 @@ static void prepare(const ftf_block *block, ftf_preparation preparation, const f
     job.summaries = result->summaries;
     if (metric->prepare)
         metric->prepare(metric, &job, &block->spare);
-    else if (preparation == FTF_TRUTH_BITS && ftf_holds_bytes(rows))
+    else if (ftf_holds_bytes(rows)) /* which only ftf_block_pack_chunk leaves as they are */
         metric->kernels->distance->prepare_truths(&job);
     else
         metric->kernels->distance->prepare(&job);
@@ -163,7 +163,7 @@ void ftf_block_pack_chunk(ftf_block *block, size_t first, void *memory)
     const size_t count = block->chunk.n_units;
     /* Packing reads any layout, and columns in Fortran order need no turning at all. */
     const bool packs_first = (preparation == FTF_AS_GIVEN && !metric->prepare) ||
-                             preparation == FTF_KNOWN_BITS || preparation == FTF_MODERATE;
+                             preparation == FTF_KNOWN_BITS || ftf_sums_ratios(metric);
     const bool takes_bytes = preparation == FTF_TRUTH_BITS && !metric->prepare &&
                              ftf_holds_bytes(&block->columns) && block->columns.column_stride == 1;
     const bool needs_no_copy =

@@ -12,11 +12,6 @@ typedef struct {
     const void *summed_query; /* NULL at first in each chunk */
 } ftf_magnifier;
 
-static inline bool ftf_sums_ratios(const ftf_metric *metric)
-{
-    return metric->preparing.preparation == FTF_MODERATE;
-}
-
 /* Preparing a float32 row as FTF_MODERATE lifts it already. */
 static inline bool ftf_magnifies(const ftf_metric *metric)
 {

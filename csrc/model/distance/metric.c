@@ -86,7 +86,7 @@ double ftf_row_nanoseconds(const ftf_metric *metric)
 
 void ftf_prepare_packed(const ftf_metric *metric, void *values, size_t size)
 {
-    if (metric->preparing.preparation != FTF_MODERATE)
+    if (!ftf_sums_ratios(metric))
         return;
     const size_t count = size / ftf_item_size(metric->dtype);
     ftf_view row = ftf_dense_view(values, metric->dtype, count);

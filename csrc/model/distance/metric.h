@@ -83,6 +83,11 @@ void ftf_metric_free(ftf_metric *metric);
 double ftf_pair_nanoseconds(const ftf_metric *metric);
 double ftf_row_nanoseconds(const ftf_metric *metric);
 
+static inline bool ftf_sums_ratios(const ftf_metric *metric)
+{
+    return metric->preparing.preparation == FTF_MODERATE;
+}
+
 /* Applies FTF_MODERATE, if the metric has it, to values in any order. It fills whole vectors. */
 void ftf_prepare_packed(const ftf_metric *metric, void *values, size_t size);
 

@@ -37,9 +37,8 @@ ftf_stored ftf_stored_in_place(const ftf_metric *metric, const ftf_view *rows, s
     const size_t row_bytes = prepared_row_bytes(metric), lanes = metric->kernels->lanes;
     size_t chunk_rows =
         metric->serves_layer ? FTF_FEATURE_BLOCK : 2 * KIB / ftf_item_size(metric->dtype);
-    const bool reads_runs = !metric->serves_layer && !ftf_holds_bytes(rows) &&
-                            ftf_is_fortran(rows) && metric->width <= FTF_MOST_COLUMN_RUNS &&
-                            are_few;
+    const bool reads_runs = !metric->serves_layer && ftf_is_fortran(rows) &&
+                            metric->width <= FTF_MOST_COLUMN_RUNS && are_few;
     const size_t least_rows =
         reads_runs ? FTF_COLUMN_RUN / ftf_item_size(metric->dtype) : 4 * lanes;
     while (chunk_rows > least_rows && chunk_rows * row_bytes > room)
@@ -240,11 +239,6 @@ static ftf_status scan_tasks(void *context, size_t first, size_t count, int thre
     return job->blocks.cancelled ? FTF_CANCELLED : FTF_OK;
 }
 
-static bool streams(const ftf_view *rows, size_t n_rows, size_t n_columns)
-{
-    return !ftf_holds_bytes(rows) && ftf_rows_stream(rows, n_rows, n_columns);
-}
-
 /* Returns how many blocks a task should have. */
 static size_t plan_streams(round_job *job, size_t n_blocks)
 {
@@ -254,9 +248,9 @@ static size_t plan_streams(round_job *job, size_t n_blocks)
     const size_t d = job->memory_columns = stored->chunks ? metric->width + 1 : metric->n_features;
     job->in_memory =
         stored->chunks ? ftf_dense_view(stored->chunks, metric->dtype, d) : stored->rows;
-    job->streams_stored = streams(&job->in_memory, stored->n_rows, d);
+    job->streams_stored = ftf_rows_stream(&job->in_memory, stored->n_rows, d);
     job->streams_queries = !job->streams_stored && scan->n_parts == 1 &&
-                           streams(&scan->queries, scan->n_queries, metric->n_features);
+                           ftf_rows_stream(&scan->queries, scan->n_queries, metric->n_features);
     if (!job->streams_queries)
         return 1;
     const double block_time = ftf_scan_nanoseconds(metric, scan->block_rows, stored->n_rows);
