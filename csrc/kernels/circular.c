@@ -2,6 +2,8 @@
 #include "kernels/kernels.h"
 #include "simd/transpose.h"
 
+#define MOST_LOOSE 3 /* values at a row's end that are summed one by one, and added last */
+
 /* Lanes run over adjoining rows of n values. Returns how many it did. */
 INLINE size_t append_to_woven(const real *x, real *y, size_t n_rows, size_t n)
 {
@@ -42,7 +44,7 @@ void KERNEL(append_square)(const ftf_view *x, const ftf_view *y, size_t n_rows, 
             sum = v_fma(value, value, sum);
         }
         real rest = 0;
-        if (n - i > 3) {
+        if (n - i > MOST_LOOSE) {
             const vec value = v_load_first(source + i, n - i, 0);
             if (may_spill && row + 2 < n_rows) /* into the next rows, which are written later */
                 v_store(target + i, value);
@@ -53,7 +55,49 @@ void KERNEL(append_square)(const ftf_view *x, const ftf_view *y, size_t n_rows, 
         }
         for (; i < n; i++)
             rest += (target[i] = source[i]) * source[i];
-        target[n] = n > 3 || n >= LANES ? v_sum(sum) + rest : rest;
+        target[n] = n > MOST_LOOSE || n >= LANES ? v_sum(sum) + rest : rest;
+    }
+}
+
+/* The next block's rows follow these. */
+INLINE vec copy_column(const ftf_view *from, const ftf_view *to, size_t column, size_t row,
+                       size_t n_rows)
+{
+    const real *source = (const real *)ftf_row(from, column) + row;
+    v_prefetch(source, n_rows * sizeof(real));
+    const vec value = v_load(source);
+    v_store((real *)ftf_row(to, column) + row, value);
+    return value;
+}
+
+/* Lanes run over rows, and each takes the steps of append_square. */
+void KERNEL(append_square_to_columns)(const ftf_view *x, const ftf_view *y, size_t n_rows, size_t n)
+{
+    const ftf_view from = ftf_transposed(*x), to = ftf_transposed(*y);
+    const size_t n_in_lanes = n % LANES > MOST_LOOSE ? n : n - n % LANES;
+    for (size_t next = 0; next < n_rows; next += LANES) {
+        const size_t row = v_step_start(next, n_rows);
+        vec sums[LANES] = {0}, rest = v_splat(0);
+        for (size_t i = 0; i < n_in_lanes; i += LANES) {
+            UNROLLED
+            for (size_t k = 0; k < LANES; k++) {
+                if (i + k == n_in_lanes)
+                    break;
+                const vec value = copy_column(&from, &to, i + k, row, n_rows);
+                sums[k] = v_fma(value, value, sums[k]);
+            }
+        }
+        for (size_t i = n_in_lanes; i < n; i++) {
+            const vec value = copy_column(&from, &to, i, row, n_rows);
+            rest += value * value;
+        }
+        UNROLLED
+        for (int level = __builtin_ctz(LANES) - 1; level >= 0; level--) {
+            UNROLLED
+            for (size_t k = 0; k < (size_t)1 << level; k++)
+                sums[k] += sums[k + ((size_t)1 << level)];
+        }
+        v_store((real *)ftf_row(&to, n) + row, sums[0] + rest);
     }
 }
 

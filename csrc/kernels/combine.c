@@ -130,12 +130,14 @@ INLINE combined combine_at(ftf_combination combination, const ftf_combine_job *j
     return combine(combination, s, t, with);
 }
 
-INLINE void forward(ftf_combination combination, ftf_combine_job job, ftf_view y)
+/* The planes repeat after `period` units, which is at least a vector's worth if they do at all. */
+INLINE void forward(ftf_combination combination, ftf_combine_job job, ftf_view y, size_t period)
 {
     vec_bits seen = {0};
     for (size_t row = 0; row < job.n_rows; row++) {
-        for (size_t unit = 0; unit < job.n_units; unit += LANES) {
-            const operands with = planes_at(combination, &job, unit);
+        for (size_t unit = 0, phase = 0; unit < job.n_units; unit += LANES, phase += LANES) {
+            phase -= phase >= period ? period : 0;
+            const operands with = planes_at(combination, &job, phase);
             const vec value = combine_at(combination, &job, &with, row, unit).value;
             v_store_upto(at_unit(&y, row, unit), value, job.n_units - unit);
             seen |= (vec_bits)(value - value);
@@ -197,12 +199,45 @@ static bool is_too_large(const ftf_combine_job *job)
     return false;
 }
 
-void KERNEL(combine)(const ftf_combine_job *job, const ftf_view *y)
+static __attribute__((noinline)) void forward_any(const ftf_combine_job *job, const ftf_view *y,
+                                                  size_t period)
 {
     UNROLLED
     for (int combination = FTF_MINUS; combination <= FTF_TIMES_WINDOW; combination++)
         if (combination == (int)job->combination)
-            forward(combination, *job, *y);
+            forward(combination, *job, *y, period);
+}
+
+#define LONGEST_PERIOD (3 * LANES)
+
+/* Rows that would leave many lanes idle go as one long row. */
+static __attribute__((noinline)) void forward_as_one_row(const ftf_combine_job *job,
+                                                         const ftf_view *y)
+{
+    const size_t m = job->n_units, period = ftf_round_up(LANES, m);
+    real planes[FTF_MAX_PLANES][LONGEST_PERIOD + LANES];
+    for (size_t plane = 0; plane < extent_of(job->combination).n_planes; plane++) {
+        const real *given = (const real *)job->planes + plane * job->plane_stride;
+        for (size_t i = 0, unit = 0; i < period + LANES; i++, unit = unit + 1 < m ? unit + 1 : 0)
+            planes[plane][i] = given[unit];
+    }
+    ftf_combine_job as_one = *job;
+    as_one.planes = planes;
+    as_one.plane_stride = LONGEST_PERIOD + LANES;
+    as_one.n_units *= as_one.n_rows;
+    as_one.n_rows = 1;
+    forward_any(&as_one, y, period);
+}
+
+void KERNEL(combine)(const ftf_combine_job *job, const ftf_view *y)
+{
+    const size_t m = job->n_units;
+    if (m % LANES && m < LONGEST_PERIOD && job->n_rows >= 2 * FTF_TILE_ROWS &&
+        ftf_rows_adjoin(y, m) && ftf_rows_adjoin(&job->sums[0], m) &&
+        ftf_rows_adjoin(&job->sums[1], m))
+        forward_as_one_row(job, y);
+    else
+        forward_any(job, y, SIZE_MAX);
 }
 
 void KERNEL(combine_backward)(const ftf_combine_job *job)

@@ -290,7 +290,8 @@ typedef void ftf_total_kernel(const ftf_view *x, size_t n_rows, size_t n_columns
 /* The least magnitude that is not 0 or NaN; infinity if there is none. */
 typedef double ftf_smallest_kernel(const ftf_view *x, size_t n_rows, size_t n_columns);
 
-/* y is x, and then each row's sum of squares. */
+/* y is x, and then each row's sum of squares. The kernel for plain columns takes at least
+ * FTF_WHOLE_ROWS rows. */
 typedef void ftf_append_kernel(const ftf_view *x, const ftf_view *y, size_t n_rows,
                                size_t n_columns);
 
@@ -349,7 +350,7 @@ typedef struct {
     ftf_argmax_kernel *argmax;
     ftf_total_kernel *total_columns;
     ftf_smallest_kernel *smallest_magnitude;
-    ftf_append_kernel *append_square;
+    ftf_append_kernel *append_square, *append_square_to_columns;
     ftf_retract_kernel *retract_square;
     ftf_offsets_kernel *offsets;
     ftf_dots_kernel *doubled_dots;

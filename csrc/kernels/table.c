@@ -28,7 +28,7 @@ ftf_find_kernel KERNEL(find_non_finite), KERNEL(find_infinite);
 ftf_argmax_kernel KERNEL(argmax);
 ftf_total_kernel KERNEL(total_columns);
 ftf_smallest_kernel KERNEL(smallest_magnitude);
-ftf_append_kernel KERNEL(append_square);
+ftf_append_kernel KERNEL(append_square), KERNEL(append_square_to_columns);
 ftf_retract_kernel KERNEL(retract_square);
 ftf_offsets_kernel KERNEL(offsets);
 ftf_dots_kernel KERNEL(doubled_dots);
@@ -78,6 +78,7 @@ const ftf_kernels KERNEL(kernels) = {
     .total_columns = KERNEL(total_columns),
     .smallest_magnitude = KERNEL(smallest_magnitude),
     .append_square = KERNEL(append_square),
+    .append_square_to_columns = KERNEL(append_square_to_columns),
     .retract_square = KERNEL(retract_square),
     .offsets = KERNEL(offsets),
     .doubled_dots = KERNEL(doubled_dots),

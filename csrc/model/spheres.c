@@ -42,7 +42,14 @@ static void append_square(const ftf_stage *stage, const ftf_view *x, const ftf_v
 static void forward_circular(const ftf_stage *stage, const ftf_view *x, const ftf_view *y,
                              ftf_pass pass)
 {
-    in_own_precision(stage, x, y, pass, append_square);
+    if (!ftf_keeps_columns(stage, x, pass.n_rows)) {
+        in_own_precision(stage, x, y, pass, append_square);
+        return;
+    }
+    const ftf_view columns = ftf_take_columns(&pass, stage->n_outputs, x->dtype);
+    stage->isa->kernels[x->dtype]->append_square_to_columns(x, &columns, pass.n_rows,
+                                                            stage->n_inputs);
+    ftf_copy(stage->isa, &columns, y, pass.n_rows, stage->n_outputs);
 }
 
 static void backward_circular(const ftf_stage *stage, const ftf_view *x, const ftf_view *dy,
@@ -61,7 +68,10 @@ ftf_status ftf_circular_create(size_t n_inputs, ftf_stage **result, ftf_error *e
         return FTF_OUT_OF_MEMORY;
     stage->forward = forward_circular;
     stage->backward = backward_circular;
-    return complete(stage, n_inputs, result, error);
+    FTF_TRY(complete(stage, n_inputs, result, error));
+    /* Shorter rows are woven, and longer ones fill enough vectors. */
+    stage->takes_columns = n_inputs > 3 && n_inputs < 2 * stage->isa->kernels[FTF_FLOAT64]->lanes;
+    return FTF_OK;
 }
 
 /* ---- The Minkowski sphere ---- */

@@ -27,6 +27,13 @@ INLINE void v_stream_fence(void) {}
 INLINE vec v_at_most(vec x, vec bound) { return (vec)NEON(vminq)((neon_vec)x, (neon_vec)bound); }
 INLINE vec v_at_least(vec x, vec bound) { return (vec)NEON(vmaxq)((neon_vec)x, (neon_vec)bound); }
 
+/* vminnm would not pass over a signalling NaN. */
+INLINE vec v_lesser_unless_nan(vec least, vec x)
+{
+    return (vec)NEON(vbslq)(NEON(vcltq)((neon_vec)x, (neon_vec)least), (neon_vec)x,
+                            (neon_vec)least);
+}
+
 INLINE vec v_positive_part(vec x) { return (vec)NEON(vmaxnmq)((neon_vec)x, (neon_vec)v_splat(0)); }
 
 INLINE vec v_fma(vec a, vec b, vec c)

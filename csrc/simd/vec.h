@@ -57,6 +57,7 @@ typedef float narrow_vec __attribute__((vector_size(LANES * sizeof(float))));
  *   v_unequal, v_differ     where a NaN is unequal to everything, and differs from nothing
  *   v_larger_magnitude      of two values without sign bits, keeping either's NaN
  *   v_at_most, v_at_least   bound their first argument and keep its NaN
+ *   v_lesser_unless_nan     passes over a NaN in its second argument
  *   v_positive_part         max(x, 0), which is 0 for a quiet NaN
  *   v_sum, v_largest        fold the lanes; v_sum always adds the upper half to the lower */
 #if defined(__x86_64__)

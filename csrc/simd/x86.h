@@ -32,6 +32,8 @@ INLINE void v_stream_fence(void) { _mm_sfence(); }
 INLINE vec v_at_most(vec x, vec bound) { return X86(min)(bound, x); }
 INLINE vec v_at_least(vec x, vec bound) { return X86(max)(bound, x); }
 
+INLINE vec v_lesser_unless_nan(vec least, vec x) { return X86(min)(x, least); }
+
 INLINE vec v_positive_part(vec x) { return X86(max)(x, v_splat(0)); }
 
 #if HAS_FMA

@@ -16,7 +16,7 @@ def in_short_batches(stage, X):
 
 @pytest.mark.parametrize("name", KINDS)
 def test_a_tall_batch_has_the_bits_of_short_ones(name, dtype):
-    for d, m in (1, 1), (2, 1), (3, 2), (4, 3), (9, 1), (37, 3):
+    for d, m in (1, 1), (2, 1), (3, 2), (4, 3), (9, 1), (37, 3), (2, 7), (3, 19), (2, 47):
         X, arrays = random_inputs(name, d, m, 437)
         X[5, 0], X[430, -1], X[100] = np.nan, np.inf, 1e30
         layer, X = Layer.from_params(name, dtype, **arrays), X.astype(dtype)

@@ -161,3 +161,12 @@ def test_short_rows_get_the_same_square_in_any_batch(d, dtype):
     result = transforms.circular_input(X)
     np.testing.assert_allclose(result, np.c_[X, (X**2).sum(axis=1)], 4 * np.finfo(dtype).eps)
     assert_same_bits(result, np.vstack([transforms.circular_input(row[None]) for row in X]))
+
+
+@pytest.mark.parametrize("d", range(1, 19))
+def test_fortran_order_gets_the_same_square(d, dtype):
+    X = np.random.default_rng(d).normal(size=(1001, d)).astype(dtype)
+    X[5, 0], X[1000, -1] = np.nan, np.inf
+    columns = np.asfortranarray(X)
+    for rows in columns, columns[3:52], columns[:47], columns[:, ::-1]:
+        assert_same_bits(transforms.circular_input(rows), transforms.circular_input(rows.copy("C")))

@@ -16,11 +16,6 @@ INLINE real root_at(const ftf_finish_job *job, real sum, size_t row, size_t colu
 
 #define MOST_SAMPLED 64
 
-INLINE vec lesser_unless_nan(vec least, vec value)
-{
-    return v_select(v_less(value, least), value, least);
-}
-
 /* Whole vectors; 0 if the row is too short for a guess, or the count too high. */
 INLINE size_t sample_size(size_t n, size_t count)
 {
@@ -41,7 +36,7 @@ static real guess_bound(const real *values, size_t n, size_t count)
     for (size_t i = 0; i < size; i += LANES) {
         vec so_far = v_splat(INFINITY);
         for (size_t column = i; column + LANES <= n; column += size)
-            so_far = lesser_unless_nan(so_far, v_load(values + column));
+            so_far = v_lesser_unless_nan(so_far, v_load(values + column));
         v_store(least + i, so_far);
     }
     vec bound = v_splat(INFINITY);
@@ -153,8 +148,9 @@ INLINE size_t find_least(const real *values, size_t n)
     vec places = columns;
     for (size_t first = 0; first < n; first += LANES, columns += (real)LANES) {
         const vec value = v_load(values + first);
-        places = v_select(v_less(value, least), columns, places);
-        least = lesser_unless_nan(least, value);
+        /* Columns only grow, and a maximum waits less for the last than a choice would. */
+        places = v_at_least(places, v_select(v_less(value, least), columns, v_splat(0)));
+        least = v_lesser_unless_nan(least, value);
     }
     const real overall = -v_largest(-least);
     if (overall < INFINITY)
