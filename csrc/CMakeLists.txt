@@ -36,7 +36,7 @@ add_library(fasttf_core OBJECT
   model/layers/planes.c model/layers/radial.c model/layers/recipes.c model/layers/repairs.c
   model/distance/block.c model/distance/careful.c model/distance/columns.c model/distance/form.c
   model/distance/gradient.c model/distance/magnify.c model/distance/matrix.c
-  model/distance/metric.c model/distance/mixed.c
+  model/distance/few_rows.c model/distance/metric.c model/distance/mixed.c
   model/distance/neighbors.c model/distance/recipes.c model/distance/scan.c
   model/distance/tree.c model/distance/tree_search.c
   runtime/cgroup.c runtime/dispatch.c runtime/error.c runtime/memory.c runtime/pace.c

@@ -130,18 +130,28 @@ static ftf_status compare_bytes(const workload *work, UNUSED const ftf_model *mo
     return status ? status : keep(found, matrix, FTF_FLOAT64, COUNT(matrix));
 }
 
-/* Enough rows, of few enough columns, for a tree. */
+static ftf_status search_points(const workload *work, size_t n_queries, size_t n_stored,
+                                results *found)
+{
+    enum { WIDTH = 2 };
+    ROWS(points, ftf_max(n_queries, n_stored), WIDTH, work->dtype);
+    BUFFER(nearest, n_queries * K, work->dtype);
+    int64_t neighbors[n_queries * K];
+    ftf_index *index;
+    FTF_TRY(CALL(ftf_index_create, "euclidean", NULL, 0, points, n_stored, WIDTH, &index));
+    const ftf_status status = CALL(ftf_kneighbors, index, points, n_queries, K, nearest, neighbors);
+    ftf_index_free(index);
+    return status ? status : keep(found, nearest, work->dtype, n_queries * K);
+}
+
 static ftf_status search_a_tree(const workload *work, UNUSED const ftf_model *model, results *found)
 {
-    enum { WIDTH = 2, N_POINTS = 9001 };
-    ROWS(points, N_POINTS, WIDTH, work->dtype);
-    BUFFER(nearest, N_FEW * K, work->dtype);
-    int64_t neighbors[N_FEW * K];
-    ftf_index *index;
-    FTF_TRY(CALL(ftf_index_create, "euclidean", NULL, 0, points, N_POINTS, WIDTH, &index));
-    const ftf_status status = CALL(ftf_kneighbors, index, points, N_FEW, K, nearest, neighbors);
-    ftf_index_free(index);
-    return status ? status : keep(found, nearest, work->dtype, N_FEW * K);
+    return search_points(work, N_FEW, 9001, found);
+}
+
+static ftf_status search_a_few(const workload *work, UNUSED const ftf_model *model, results *found)
+{
+    return search_points(work, N_STORED, N_FEW, found);
 }
 
 /* What only Python offers: column totals, a mixed metric and pdist. */
@@ -371,6 +381,7 @@ void for_each_workload(char **paths, void (*visit)(const workload *work))
             visit(&(workload){"matrix", compare_rows, ftf_metric_kind_at(i)->name, dtype, false});
         visit(&(workload){"pairs", compare_mixed_rows, "a mixed table", dtype, false});
         visit(&(workload){"neighbours", search_a_tree, "two columns", dtype, false});
+        visit(&(workload){"neighbours", search_a_few, "a few rows", dtype, false});
         visit(&(workload){"training", use_a_full_form, "mahalanobis_gaussian", dtype, false});
     }
     visit(&(workload){"tiny rows", compare_tiny_rows, "euclidean", FTF_FLOAT64, false});

@@ -203,3 +203,12 @@ def test_a_tiny_row_and_a_float32_zero_row_have_the_same_bits_either_way():
     np.testing.assert_allclose(alone, 30, 1e-13)
     assert_same_bits(cdist(tiny, zeros, "canberra", w=w)[:1], alone)
     assert_same_bits(cdist(zeros, tiny, "canberra", w=w)[:, :1], alone)
+
+
+@pytest.mark.parametrize("name", ["euclidean", "cosine", "canberra"])
+@pytest.mark.parametrize(("n", "m", "d"), [(700, 40, 5), (90, 2, 301), (1800, 1, 301)])
+def test_either_side_may_be_packed(n, m, d, name, dtype, rng):
+    A, B = (rng.normal(size=(count, d)).astype(dtype) for count in (n, m))
+    expected = np.vstack([cdist(row[None], B, name) for row in A])
+    assert_same_bits(cdist(A, B, name), expected)
+    assert_same_bits(cdist(A, B, name, out=np.empty((n, m), dtype, "F")), expected)

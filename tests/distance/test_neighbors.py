@@ -34,6 +34,25 @@ def test_every_metric(label, dtype, rng):
     assert_sorts(Index(stored, name, **parameters).kneighbors(queries, 7), matrix)
 
 
+@pytest.mark.parametrize("label", CASES)
+def test_many_queries_among_a_few_rows(label, dtype, rng):
+    name, parameters = case_parameters(label, 13, rng)
+    queries = case_rows(name, 203, 13, dtype, rng)
+    for n, k in (1, 1), (2, 2), (7, 1), (8, 5), (15, 3), (32, 2):
+        stored = queries[rng.integers(1 + n // 2, size=n)]
+        matrix = cdist(queries, stored, name, **parameters)
+        assert_sorts(kneighbors(queries, stored, k, name, **parameters), matrix)
+        assert_sorts(Index(stored, name, **parameters).kneighbors(queries, k), matrix)
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_batches_of_queries_among_a_few_rows(n_threads, dtype, rng):
+    fasttf.set_num_threads(n_threads)
+    queries = rng.integers(0, 4, (50_001, 3)).astype(dtype)
+    for rows in queries, np.asfortranarray(queries), queries[::-1]:
+        assert_sorts(kneighbors(rows, queries[:7], 3), cdist(queries[:7], rows).T)
+
+
 @pytest.mark.parametrize("name", ["euclidean", "cityblock"])
 def test_ties_go_to_the_lower_index_however_the_work_is_split(name, dtype, rng):
     stored = (rng.integers(0, 4, (20_000, 5)) * 0.1).astype(dtype)
@@ -107,13 +126,17 @@ def test_every_magnitude_is_ranked(dtype, rng):
         assert_sorts(kneighbors(stored[:1] * 0, stored, k), stored.T)
 
 
-def test_infinite_distances_count_and_undefined_ones_do_not():
-    found = kneighbors([[1]], [[-1], [-1], [2]], 3, "canberra_abs_sum")
-    assert (found[0].tolist(), found[1].tolist()) == ([[1 / 3, np.inf, np.inf]], [[2, 0, 1]])
+@pytest.mark.parametrize("n", [1, 99])
+def test_infinite_distances_count_and_undefined_ones_do_not(n):
+    distances, indices = kneighbors([[1]] * n, [[-1], [-1], [2]], 3, "canberra_abs_sum")
+    assert distances.tolist() == [[1 / 3, np.inf, np.inf]] * n
+    assert indices.tolist() == [[2, 0, 1]] * n
     stored = [[0, 0], [1, 0], [1, 1]]
-    assert kneighbors([[1, 1]], stored, 2, "cosine")[1].tolist() == [[2, 1]]
-    with pytest.raises(ValueError, match=r"query 1 has fewer than 2 neighbours.*NaN"):
-        kneighbors([[1, 1], [0, 0]], stored, 2, "cosine")
+    assert kneighbors([[1, 1]] * n, stored, 2, "cosine")[1].tolist() == [[2, 1]] * n
+    with pytest.raises(ValueError, match=rf"query {n} has fewer than 2 neighbours.*NaN"):
+        kneighbors([[1, 1]] * n + [[0, 0]], stored, 2, "cosine")
+    with pytest.raises(ValueError, match="query 0 has fewer than 3 neighbours"):
+        kneighbors([[1, 1]] * n, stored, 3, "cosine")
 
 
 @pytest.mark.parametrize("name", ["seuclidean", "mahalanobis"])

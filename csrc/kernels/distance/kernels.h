@@ -115,6 +115,14 @@ typedef struct {
     int64_t *indices;
 } ftf_neighbors;
 
+static inline ftf_neighbors ftf_neighbors_from(const ftf_neighbors *all, size_t row,
+                                               ftf_dtype dtype)
+{
+    const size_t place = row * all->k;
+    return (ftf_neighbors){all->k, (char *)all->distances + place * ftf_item_size(dtype),
+                           all->indices + place};
+}
+
 #define FTF_LONGEST_LIST 20
 
 static inline size_t ftf_shortlist_places(size_t k) { return k > FTF_LONGEST_LIST ? 2 * k : k; }
@@ -138,6 +146,11 @@ typedef void ftf_select_kernel(const ftf_finish_job *job, const ftf_shortlists *
 /* Writes some rows' results from their shortlists, of which each has one in each part. */
 typedef void ftf_rank_kernel(const ftf_shortlists *lists, size_t n_parts, size_t rows_per_part,
                              const ftf_neighbors *results, size_t first_row, size_t n_rows);
+
+/* Writes each row's results from all its distances, which it spends. Lanes run over rows, so the
+ * matrix has plain columns of whole vectors. */
+typedef void ftf_rank_columns_kernel(const ftf_view *matrix, size_t n_rows, size_t n_columns,
+                                     const ftf_neighbors *results);
 
 typedef enum { FTF_SUM_OF_GAPS, FTF_SUM_OF_SQUARES, FTF_LARGEST_GAP } ftf_gap_norm;
 
@@ -171,6 +184,7 @@ typedef struct {
     ftf_select_kernel *select;
     void (*empty_shortlists)(const ftf_shortlists *lists, size_t n_rows);
     ftf_rank_kernel *rank;
+    ftf_rank_columns_kernel *rank_columns;
     ftf_merge_kernel *merge_nearer;
     ftf_box_gap_kernel *gap_to_box;
 } ftf_distance_kernels;

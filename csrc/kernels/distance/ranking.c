@@ -101,6 +101,44 @@ void KERNEL(rank)(const ftf_shortlists *lists, size_t n_parts, size_t rows_per_p
     }
 }
 
+/* Going down the columns gives a tie to the lower. `taken` is a column to strike out first. */
+INLINE vec pick_least(const ftf_view *columns, size_t n, size_t row, vec *taken, bool strikes)
+{
+    vec least = v_splat(INFINITY), place = v_splat(-1), column = v_splat((real)(int)n);
+    while (n-- > 0) {
+        real *values = (real *)ftf_row(columns, n) + row;
+        vec value = v_load(values);
+        column -= 1;
+        if (strikes)
+            v_store(values, value = v_select(v_equal(column, *taken), v_splat(NAN), value));
+        const mask wins = v_less_equal(value, least);
+        least = v_select(wins, value, least);
+        place = v_select(wins, column, place);
+    }
+    *taken = place;
+    return least;
+}
+
+void KERNEL(rank_columns)(const ftf_view *matrix, size_t n_rows, size_t n_columns,
+                          const ftf_neighbors *results)
+{
+    const ftf_view columns = ftf_transposed(*matrix);
+    const size_t k = results->k;
+    const entries all = {results->distances, results->indices};
+    for (size_t row = 0; row < n_rows; row += LANES) {
+        vec taken = v_splat(-1);
+        for (size_t place = 0; place < k; place++) {
+            real least[LANES], found[LANES];
+            v_store(least, place ? pick_least(&columns, n_columns, row, &taken, true)
+                                 : pick_least(&columns, n_columns, row, &taken, false));
+            v_store(found, taken);
+            for (size_t lane = 0; lane < ftf_min(LANES, n_rows - row); lane++)
+                put(all, (row + lane) * k + place, least[lane],
+                    found[lane] < 0 ? FTF_NO_NEIGHBOR : (int64_t)found[lane]);
+        }
+    }
+}
+
 /* A value that `count` of a run are at most: the largest of the least in that many groups or more.
  */
 INLINE vec bound_for(const real *values, size_t n, size_t count)
@@ -110,7 +148,7 @@ INLINE vec bound_for(const real *values, size_t n, size_t count)
         return least;
     for (size_t i = 0; i < n; i += LANES) {
         const vec value = v_load_upto(values + i, n - i, NAN);
-        least = v_select(v_less(value, least), value, least);
+        least = v_lesser_unless_nan(least, value);
     }
     UNROLLED
     for (int level = __builtin_ctz(LANES) - 1; level >= 0; level--)

@@ -12,6 +12,7 @@ ftf_finish_kernel KERNEL(finish);
 ftf_select_kernel KERNEL(select);
 void KERNEL(empty_shortlists)(const ftf_shortlists *lists, size_t n_rows);
 ftf_rank_kernel KERNEL(rank);
+ftf_rank_columns_kernel KERNEL(rank_columns);
 ftf_merge_kernel KERNEL(merge_nearer);
 
 INLINE void add_vectors(const real *table, size_t stride, const uint32_t *choices, size_t n_choices,
@@ -77,6 +78,7 @@ const ftf_distance_kernels KERNEL(distance) = {
     .select = KERNEL(select),
     .empty_shortlists = KERNEL(empty_shortlists),
     .rank = KERNEL(rank),
+    .rank_columns = KERNEL(rank_columns),
     .gap_to_box = gap_to_box,
     .merge_nearer = KERNEL(merge_nearer),
 };

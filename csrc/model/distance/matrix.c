@@ -68,11 +68,26 @@ static ftf_status fill(ftf_scan scan, const ftf_view *columns, size_t n_columns,
     return ftf_scan_run(&scan);
 }
 
+/* Lanes run over the rows that are packed, as a rule b. It is cheaper to pack a where b would leave
+ * most of them idle, or where that spares turning the results. But a light term takes long rows of
+ * float64 sooner than they can be packed. */
+static bool packs_first(const ftf_metric *metric, const ftf_view *a, size_t n_a, size_t n_b,
+                        const ftf_view *distances)
+{
+    const size_t d = metric->n_features;
+    if (n_a <= n_b)
+        return false;
+    if (d > 256 && a->dtype == FTF_FLOAT64 && ftf_has_plain_rows(a, d) && metric->n_passes == 1 &&
+        ftf_term_operations(metric->passes[0].term) <= 3 &&
+        (metric->kernels->lanes < 8 || ftf_rows_stream(a, n_a, d)))
+        return false;
+    return 2 * n_b <= metric->kernels->lanes || (d <= 2 * n_b && ftf_has_plain_columns(distances));
+}
+
 ftf_status ftf_cdist(const ftf_metric *metric, const ftf_view *a, size_t n_a, const ftf_view *b,
                      size_t n_b, const ftf_view *distances, ftf_cancel_hook cancel)
 {
-    /* Lanes run over b. Where it would leave most idle, it is cheaper to pack a. */
-    if (2 * n_b <= metric->kernels->lanes && n_a > n_b)
+    if (packs_first(metric, a, n_a, n_b, distances))
         return fill((ftf_scan){.queries = *b, .n_queries = n_b, .cancel = cancel}, a, n_a,
                     (destination){.metric = metric, .distances = ftf_transposed(*distances)});
     return fill((ftf_scan){.queries = *a, .n_queries = n_a, .cancel = cancel}, b, n_b,

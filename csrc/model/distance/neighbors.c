@@ -1,5 +1,6 @@
 #include "model/distance/neighbors.h"
 
+#include "model/distance/few_rows.h"
 #include "model/distance/tree.h"
 
 #include <math.h>
@@ -80,14 +81,12 @@ static ftf_status search_all(const ftf_stored *stored, const ftf_view *queries, 
                              bool excludes_self, const ftf_neighbors *nearest,
                              ftf_cancel_hook cancel)
 {
-    const size_t k = nearest->k, item_size = ftf_item_size(stored->metric->dtype),
-                 step = batch_rows(k);
+    const size_t step = batch_rows(nearest->k);
     for (size_t first = 0; first < n_queries; first += step) {
         if (first > 0 && ftf_is_cancelled(cancel))
             return FTF_CANCELLED;
         const ftf_view batch = ftf_view_from(queries, first, 0);
-        const ftf_neighbors results = {k, (char *)nearest->distances + first * k * item_size,
-                                       nearest->indices + first * k};
+        const ftf_neighbors results = ftf_neighbors_from(nearest, first, stored->metric->dtype);
         const search s = {stored->metric, &results, .first_query = first,
                           .n_queries = ftf_min(step, n_queries - first),
                           .excludes_self = excludes_self};
@@ -126,6 +125,8 @@ ftf_status ftf_kneighbors(const ftf_stored *stored, const ftf_view *queries, siz
     const size_t k = nearest->k;
     if (k < 1 || k + excludes_self > stored->n_rows)
         return FTF_INVALID_ARGUMENT;
+    if (!excludes_self && ftf_are_few_to_search(stored, n_queries, k))
+        return ftf_search_few(stored, queries, n_queries, nearest, cancel);
     ftf_stored own = {0}; /* what is made for this search alone */
     ftf_status status = FTF_OK;
     bool needs_all = tree_gain(stored, n_queries, k, !stored->tree) < 1;
