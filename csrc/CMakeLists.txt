@@ -59,7 +59,9 @@ function(add_kernel_set isa vector_bits)
       kernels/distance/bytes.c kernels/distance/table.c kernels/table.c)
     target_compile_definitions(${target} PRIVATE
       FTF_ISA=${isa} FTF_VECTOR_BITS=${vector_bits} REAL_BITS=${real_bits})
-    target_compile_options(${target} PRIVATE ${ARGN})
+    # Nothing is thrown through a kernel, and -g still tells a debugger how to unwind one.
+    target_compile_options(${target} PRIVATE -fno-asynchronous-unwind-tables -fno-unwind-tables
+                           ${ARGN})
     list(APPEND objects $<TARGET_OBJECTS:${target}>)
   endforeach()
   set(objects ${objects} PARENT_SCOPE)

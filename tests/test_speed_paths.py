@@ -385,3 +385,11 @@ def test_a_column_of_many_categories(order):
 def test_a_jacobian_too_slow_for_one_sweep(d, m):
     layer = fasttf.Layer("linear", d, m, 0)
     assert_array_equal(layer.jacobian(np.ones((1, d)))[0], layer.params["w"])
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("n", [8, 17, 21, 131])
+@pytest.mark.parametrize("d", [128, 256, 512, 1024])
+def test_columns_turn_into_rows_of_whole_kibibytes(n, d, dtype):
+    X = np.random.default_rng(d).normal(size=(n, d)).astype(dtype)
+    assert_same_bits(transforms.circular_input(np.asfortranarray(X))[:, :d], X)

@@ -79,7 +79,8 @@ INLINE void copy_lines(lines l, bool convert, bool has_sequel)
 #define STRETCH                                                                                    \
     (LANES < 8 ? FTF_CACHE_LINE / sizeof(real) : LANES) /* of the lines, between prefetches */
 
-INLINE void turn_lines(lines l, bool whole, bool has_sequel)
+/* The part of each line from `begin` to `stop`. */
+INLINE void turn_lines(lines l, size_t begin, size_t stop, bool whole, bool has_sequel)
 {
     const size_t size = l.length * sizeof(real), lead = ftf_max(l.n_lines * size, 4096);
     const bool adjoin = l.from_stride == (ptrdiff_t)size;
@@ -88,14 +89,14 @@ INLINE void turn_lines(lines l, bool whole, bool has_sequel)
         const size_t line = v_step_start(next_line, l.n_lines);
         const char *from = l.from + (ptrdiff_t)line * l.from_stride;
         char *to = l.to + line * sizeof(real);
-        for (size_t first = 0; first < l.length; first += STRETCH) {
+        for (size_t first = begin; first < stop; first += STRETCH) {
             /* Reading across the lines hides from the hardware that memory is read in order. */
             if (adjoin)
                 prefetch(from, lead + first * sizeof(vec), STRETCH * sizeof(vec));
             for (size_t i = 0;
                  has_sequel && first * sizeof(real) % FTF_CACHE_LINE == 0 && i < LANES; i++)
                 prefetch(from + (ptrdiff_t)i * l.from_stride, size + first * sizeof(real), 1);
-            const size_t end = STRETCH > LANES ? ftf_min(first + STRETCH, l.length) : first + 1;
+            const size_t end = STRETCH > LANES ? ftf_min(first + STRETCH, stop) : first + 1;
             for (size_t next = first; next < end; next += LANES) {
                 const size_t place = v_step_start(next, l.length);
                 /* A whole vector is quicker to store, and may spill into what is written later. */
@@ -107,6 +108,12 @@ INLINE void turn_lines(lines l, bool whole, bool has_sequel)
             }
         }
     }
+}
+
+static __attribute__((noinline)) void turn_whole_squares(const lines *l, size_t begin, size_t stop,
+                                                         bool has_sequel)
+{
+    turn_lines(*l, begin, stop, true, has_sequel);
 }
 
 /* Weaves n long lines into one, or takes it apart. A square would be mostly empty. */
@@ -154,10 +161,15 @@ INLINE bool turn(lines l, bool has_sequel)
         return true;
     if (least <= 2)
         return false;
-    if (least >= LANES)
-        turn_lines(l, true, has_sequel);
-    else
-        turn_lines(l, false, has_sequel);
+    if (least < LANES) {
+        turn_lines(l, 0, l.length, false, has_sequel);
+        return true;
+    }
+    /* A step of whole kibibytes crowds the target into a few cache sets, which hold only so many
+     * lines while they are being filled. */
+    const size_t part = l.to_step % 1024 ? l.length : ftf_max(l.to_step % 4096 ? 16 : 8, LANES);
+    for (size_t begin = 0; begin < l.length; begin += part)
+        turn_whole_squares(&l, begin, ftf_min(begin + part, l.length), has_sequel);
     return true;
 }
 

@@ -40,6 +40,11 @@ typedef struct {
 typedef void ftf_softmax_kernel(const ftf_view *x, const ftf_view *y, size_t n_rows,
                                 size_t n_columns);
 
+/* In the float64 set only: one row's -(distance / width)^2, less the largest of those, and no lower
+ * than `lowest`. The distances are spent, and the widths have whole vectors. */
+typedef void ftf_shift_logits_kernel(double *distances, const float *widths, float *logits,
+                                     size_t n, double lowest);
+
 /* Of a softmax f: y = f * (g - sum(f * g)), or for log_softmax g - f * sum(g). y may be f or g. */
 typedef void ftf_softmax_gradient_kernel(const ftf_view *g, const ftf_view *f, const ftf_view *y,
                                          size_t n_rows, size_t n_columns);
@@ -354,6 +359,7 @@ typedef struct {
     ftf_retract_kernel *retract_square;
     ftf_offsets_kernel *offsets;
     ftf_dots_kernel *doubled_dots;
+    ftf_shift_logits_kernel *shift_logits;
     ftf_norms_kernel *norms;
     ftf_sphere_kernel *project;
     const ftf_distance_kernels *distance;

@@ -244,3 +244,43 @@ void KERNEL(log_softmax_gradient)(const ftf_view *g, const ftf_view *f, const ft
 {
     gradient_rows(*g, *f, *y, n_rows, n, true);
 }
+
+#if REAL_BITS == 64
+
+INLINE vec squared_ratio(vec distances, const float *widths)
+{
+    narrow_vec own;
+    memcpy(&own, widths, sizeof own);
+    const vec ratio = distances / v_widen(own);
+    return v_lesser_unless_nan(v_splat(REAL_MAX), ratio * ratio);
+}
+
+INLINE narrow_vec shifted(vec squares, vec least, double lowest)
+{
+    return __builtin_convertvector(v_at_least(least - squares, v_splat(lowest)), narrow_vec);
+}
+
+void KERNEL(shift_logits)(double *distances, const float *widths, float *logits, size_t n,
+                          double lowest)
+{
+    const size_t last = last_start(n);
+    const vec end = squared_ratio(v_load_upto(distances + last, n - last, INFINITY), widths + last);
+    vec least = end;
+    for (size_t i = 0; i < last; i += LANES) {
+        const vec squares = squared_ratio(v_load(distances + i), widths + i);
+        v_store(distances + i, squares);
+        least = v_at_most(least, squares);
+    }
+    least = v_splat(-v_largest(-least));
+    for (size_t i = 0; i < last; i += LANES) {
+        const narrow_vec results = shifted(v_load(distances + i), least, lowest);
+        memcpy(logits + i, &results, sizeof results);
+    }
+    const narrow_vec results = shifted(end, least, lowest);
+    UNROLLED
+    for (size_t lane = 0; lane < LANES; lane++)
+        if (last + lane < n)
+            logits[last + lane] = results[lane];
+}
+
+#endif

@@ -32,6 +32,7 @@ ftf_append_kernel KERNEL(append_square), KERNEL(append_square_to_columns);
 ftf_retract_kernel KERNEL(retract_square);
 ftf_offsets_kernel KERNEL(offsets);
 ftf_dots_kernel KERNEL(doubled_dots);
+ftf_shift_logits_kernel KERNEL(shift_logits);
 ftf_norms_kernel KERNEL(norms);
 ftf_sphere_kernel KERNEL(project);
 
@@ -83,6 +84,7 @@ const ftf_kernels KERNEL(kernels) = {
     .offsets = KERNEL(offsets),
     .doubled_dots = KERNEL(doubled_dots),
 #if REAL_BITS == 64
+    .shift_logits = KERNEL(shift_logits),
     .norms = KERNEL(norms),
     .project = KERNEL(project),
 #endif

@@ -217,3 +217,11 @@ def test_radial_rows_whose_squares_leave_the_range(name, dtype):
     expected = getattr(fasttf.outputs, name)(r, b=float(dtype(b)))
     assert_allclose(layer(X), expected, 30 * np.finfo(dtype).eps, np.finfo(dtype).tiny)
     assert_array_equal(layer(X), np.vstack([layer(X[[i]]) for i in range(len(X))]))
+
+
+@pytest.mark.parametrize("m", [1, 2, 7, 8, 9, 21])
+def test_any_number_of_normalized_gaussians_keep_their_shares(m, rng):
+    t, X = rng.normal(size=(m, 3)).astype("f") / 50, rng.normal(size=(40, 3)).astype("f") + 60
+    b = 1 + rng.random(m).astype("f") / 1e4
+    found = narrow("normalized_gaussian", t=t, b=b)(X)
+    assert_allclose(found, softmax(-cdist(X, t, "sqeuclidean") / b.astype("d") ** 2, axis=1), 1e-5)

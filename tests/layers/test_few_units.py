@@ -40,7 +40,7 @@ def test_values_and_gradients_follow_the_formula(name, dtype):
         case.check_backward(dtype)
 
 
-@pytest.mark.parametrize("d", [2, 7, 16, 33, 256, 259, 601])
+@pytest.mark.parametrize("d", [2, 7, 16, 33, 256, 259, 601, 1024])
 def test_fortran_order_has_the_bits_of_c_order(d, dtype):
     X = np.random.default_rng(d).normal(size=(1571, d)).astype(dtype)
     columns = np.asfortranarray(X)

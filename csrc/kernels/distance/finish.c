@@ -67,11 +67,11 @@ INLINE vec boolean_distance(ftf_finish finish, const ftf_finish_job *job, size_t
 
 /* Rounding the rows moves S by up to sqrt(T) (a + b), in units of the error that is promised, and
  * adding up the squares by a few epsilon of T. */
-INLINE mask form_is_trusted(const ftf_finish_job *job, vec form, vec size, size_t row,
+INLINE mask form_is_trusted(const ftf_finish_job *job, vec form, vec size, vec root, size_t row,
                             size_t column)
 {
     const vec cancellation = v_splat(BY_DTYPE(0x1p-4, 0x1p-6));
-    vec error = v_fma(v_sqrt(size), both_summaries(job, row, column), cancellation * size);
+    vec error = v_fma(root, both_summaries(job, row, column), cancellation * size);
     return v_less_equal(error, v_abs(form));
 }
 
@@ -146,8 +146,10 @@ INLINE vec finish_vector(ftf_finish finish, const ftf_finish_job *job, const ftf
         trusted = v_equal(distances, v_splat(0)) | v_less(v_splat(64 * REAL_EPSILON), distances);
     if (finish == FTF_RATIO)
         trusted &= v_less_equal(first, v_splat(job->most_trusted));
-    if (is_form)
-        trusted &= form_is_trusted(job, first, last, row, column);
+    if (is_form) {
+        const vec root = finish == FTF_FORM_ROOT && job->n_sums == 1 ? distances : v_sqrt(last);
+        trusted &= form_is_trusted(job, first, last, root, row, column);
+    }
     const unsigned doubtful =
         ~v_mask_bits(trusted) & ((1u << ftf_min(LANES, job->n_columns - column)) - 1);
     return __builtin_expect(doubtful != 0, 0) ? redo_lanes(shared, distances, doubtful, row, column)

@@ -160,22 +160,6 @@ static bool is_far(const ftf_layer *layer, const ftf_view *x, const ftf_view *lo
     return ftf_stage_accepts(&layer->stage, x, row);
 }
 
-/* Overwrites the distances. */
-static void shift_logits(const ftf_layer *layer, double *distances, float *logits)
-{
-    const float *widths = layer->unit_planes;
-    double least = DBL_MAX;
-    for (size_t unit = 0; unit < layer->stage.n_outputs; unit++) {
-        const double ratio = distances[unit] / (double)widths[unit], square = ratio * ratio;
-        distances[unit] = square < DBL_MAX ? square : DBL_MAX;
-        least = square < least ? square : least;
-    }
-    for (size_t unit = 0; unit < layer->stage.n_outputs; unit++) {
-        const double logit = least - distances[unit];
-        logits[unit] = (float)(logit > FAR_LOGIT ? logit : FAR_LOGIT);
-    }
-}
-
 void ftf_repair_far_logits(const ftf_layer *layer, const ftf_view *x, const ftf_view *logits,
                            ftf_pass pass)
 {
@@ -191,7 +175,9 @@ void ftf_repair_far_logits(const ftf_layer *layer, const ftf_view *x, const ftf_
         const ftf_view distances = ftf_take_scratch(&run, m, FTF_FLOAT64);
         ftf_run_distances(layer, &layer->wide_centers, &rows, &distances, run, 0, m);
         for (size_t row = first; row < end; row++)
-            shift_logits(layer, ftf_row(&distances, row - first), ftf_row(logits, row));
+            layer->wide_metric->kernels->shift_logits(ftf_row(&distances, row - first),
+                                                      layer->unit_planes, ftf_row(logits, row), m,
+                                                      FAR_LOGIT);
     }
 }
 
