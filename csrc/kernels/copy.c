@@ -79,20 +79,25 @@ INLINE void copy_lines(lines l, bool convert, bool has_sequel)
 #define STRETCH                                                                                    \
     (LANES < 8 ? FTF_CACHE_LINE / sizeof(real) : LANES) /* of the lines, between prefetches */
 
+/* Reading across lines that adjoin hides from the hardware that memory is read in order. */
+INLINE void fetch_adjoining(lines l, size_t offset, size_t count)
+{
+    const size_t size = l.length * sizeof(real);
+    if (l.from_stride == (ptrdiff_t)size)
+        prefetch(l.from, ftf_max(l.n_lines * size, 4096) + offset, count);
+}
+
 /* The part of each line from `begin` to `stop`. */
 INLINE void turn_lines(lines l, size_t begin, size_t stop, bool whole, bool has_sequel)
 {
-    const size_t size = l.length * sizeof(real), lead = ftf_max(l.n_lines * size, 4096);
-    const bool adjoin = l.from_stride == (ptrdiff_t)size;
+    const size_t size = l.length * sizeof(real);
     const bool may_spill = l.to_step == (ptrdiff_t)(l.n_lines * sizeof(real));
     for (size_t next_line = 0; next_line < l.n_lines; next_line += LANES) {
         const size_t line = v_step_start(next_line, l.n_lines);
         const char *from = l.from + (ptrdiff_t)line * l.from_stride;
         char *to = l.to + line * sizeof(real);
         for (size_t first = begin; first < stop; first += STRETCH) {
-            /* Reading across the lines hides from the hardware that memory is read in order. */
-            if (adjoin)
-                prefetch(from, lead + first * sizeof(vec), STRETCH * sizeof(vec));
+            fetch_adjoining(l, line * size + first * sizeof(vec), STRETCH * sizeof(vec));
             for (size_t i = 0;
                  has_sequel && first * sizeof(real) % FTF_CACHE_LINE == 0 && i < LANES; i++)
                 prefetch(from + (ptrdiff_t)i * l.from_stride, size + first * sizeof(real), 1);
@@ -122,6 +127,8 @@ INLINE void weave(lines l, real_bits n, bool undoes)
     const size_t length = undoes ? l.n_lines : l.length;
     for (size_t next = 0; next < length; next += LANES) {
         const size_t first = ftf_min(next, length - LANES);
+        if (n > LANES && !undoes) /* a panel of weights or of stored rows */
+            fetch_adjoining(l, first * n * sizeof(real), n * sizeof(vec));
         vec given[V_MOST_STRANDS] = {0};
         UNROLLED
         for (size_t i = 0; i < n; i++)
