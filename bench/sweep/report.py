@@ -11,7 +11,7 @@ from bench.sweep.plan import FAMILIES, environment_for, family_of, setting_of
 from fasttf._timing import format_seconds
 
 NOISE = 0.85  # a ratio below this is a loss
-PUBLISHED_SEED, PUBLISHED_COUNT = 71, 520
+PUBLISHED_SEED, PUBLISHED_COUNT = 91, 520
 
 
 def run(seed, numbers, setting=None, environment=None):

@@ -172,9 +172,9 @@ INLINE bool turn(lines l, bool has_sequel)
         turn_lines(l, 0, l.length, false, has_sequel);
         return true;
     }
-    /* A step of whole kibibytes crowds the target into a few cache sets, which hold only so many
-     * lines while they are being filled. */
-    const size_t part = l.to_step % 1024 ? l.length : ftf_max(l.to_step % 4096 ? 16 : 8, LANES);
+    /* The target's cache lines must stay until they are full. */
+    const size_t part =
+        ftf_is_crowded(l.to_step) ? ftf_max(l.to_step % 4096 ? 16 : 8, LANES) : l.length;
     for (size_t begin = 0; begin < l.length; begin += part)
         turn_whole_squares(&l, begin, ftf_min(begin + part, l.length), has_sequel);
     return true;

@@ -262,18 +262,30 @@ SHARED void store_features(const ftf_gradient_job *job, size_t first, const vec 
         v_store_upto(at_unit(job->dx, row, first), dx[row], job->packed->n_features - first);
 }
 
-/* Adds up the lanes of each row's vector. */
-SHARED void fold_into_column(const ftf_gradient_job *job, size_t column, const vec *dx)
+/* Adds the lanes of each vector to its row and feature. A row takes all its features at once, since
+ * the rows may all fall in one cache set. `totals` has room for a value for each vector. */
+SHARED void fold_into_columns(const ftf_gradient_job *job, size_t first, size_t count, bool paired,
+                              const vec *dx, real *totals)
 {
-    for (size_t first = 0, n_rows = job->n_rows; first < n_rows; first += LANES) {
+    const size_t n_rows = job->n_rows, per_feature = (1 + paired) * n_rows;
+    for (size_t place = 0, n = count * per_feature; place < n; place += LANES) {
         vec sums[LANES];
         UNROLLED
         for (size_t i = 0; i < LANES; i++)
-            sums[i] = dx[ftf_min(first + i, n_rows - 1)];
-        _Alignas(vec) real totals[LANES];
-        v_store(totals, v_sum_each(sums));
-        for (size_t row = first; row < ftf_min(first + LANES, n_rows); row++)
-            *at_unit(job->dx, row, column) += totals[row - first];
+            sums[i] = dx[ftf_min(place + i, n - 1)];
+        v_store_upto(totals + place, v_sum_each(sums), n - place);
+    }
+    const ftf_view rows = *job->dx;
+    for (size_t row = 0; row < n_rows; row++) {
+        real *own = at_unit(&rows, row, first);
+        UNROLLED
+        for (size_t i = 0; i < FEATURES_AT_ONCE; i++) {
+            if (i == count)
+                break;
+            own[i] += totals[i * per_feature + row];
+            if (paired)
+                own[i + job->next_offset] += totals[i * per_feature + n_rows + row];
+        }
     }
 }
 
@@ -329,11 +341,8 @@ INLINE void run_gradient(const derivative *t, const ftf_gradient_job *job, bool 
             for (size_t i = 0; i < count; i++)
                 share_feature(t, job, 1, true, unit, first + i, x + i * per_feature,
                               dx + i * per_feature);
-        for (size_t i = 0; job->dx && i < count; i++) {
-            fold_into_column(job, first + i, dx + i * per_feature);
-            if (t->paired)
-                fold_into_column(job, first + i + job->next_offset, dx + i * per_feature + n_rows);
-        }
+        if (job->dx)
+            fold_into_columns(job, first, count, t->paired, dx, x);
     }
 }
 

@@ -65,6 +65,9 @@ static inline bool ftf_has_plain_columns(const ftf_view *view)
     return ftf_has_plain_rows(&columns, SIZE_MAX);
 }
 
+/* Whether values this far apart fall in only a few of L1's sets. */
+static inline bool ftf_is_crowded(ptrdiff_t stride) { return stride % 1024 == 0; }
+
 /* Whether plain rows follow one another without a gap. */
 static inline bool ftf_rows_adjoin(const ftf_view *view, size_t n_columns)
 {

@@ -83,6 +83,12 @@ typedef struct {
     double p, radius;
 } sphere;
 
+/* The kernels come back to each column's cache line several times, so it has to stay. */
+static bool has_crowded_columns(const ftf_view *x, size_t n_columns)
+{
+    return n_columns > 8 && ftf_is_crowded(x->column_stride);
+}
+
 /* Leaves the rows' norms at the start of the scratch memory. */
 static void project(const ftf_stage *stage, const ftf_view *x, const ftf_view *y, ftf_pass pass)
 {
@@ -97,7 +103,10 @@ static void project(const ftf_stage *stage, const ftf_view *x, const ftf_view *y
 static void forward_sphere(const ftf_stage *stage, const ftf_view *x, const ftf_view *y,
                            ftf_pass pass)
 {
-    in_own_precision(stage, x, y, pass, project);
+    /* Columns come only where no result is converted, so there is room for this copy. */
+    const ftf_view rows =
+        has_crowded_columns(x, stage->n_inputs) ? ftf_plain_input(stage, x, x->dtype, &pass) : *x;
+    in_own_precision(stage, &rows, y, pass, project);
 }
 
 /* Inside the sphere the last column moves with x; outside, x loses its pull along the normal. */
@@ -197,7 +206,8 @@ ftf_status ftf_largest_norm(const ftf_view *rows, size_t n_rows, size_t n_column
     FTF_TRY(ftf_isa_current(&s.isa, error));
     const int n_threads = ftf_threads_for(0.02 * (double)n_rows * (double)(row_size + 32));
     const bool takes_columns = ftf_has_plain_columns(rows) && n_rows >= LEAST_BLOCK_ROWS &&
-                               n_columns <= MOST_COLUMNS_IN_PLACE;
+                               n_columns <= MOST_COLUMNS_IN_PLACE &&
+                               !has_crowded_columns(rows, n_columns);
     if (!takes_columns && !ftf_has_plain_rows(rows, n_columns) &&
         !(s.copies = ftf_allocate((size_t)n_threads * s.block_rows * row_size)))
         return FTF_OUT_OF_MEMORY;

@@ -103,7 +103,9 @@ def test_the_fitted_radius_is_the_longest_row(p, dtype, rng):
 
 
 @pytest.mark.parametrize("p", [2, 3])
-@pytest.mark.parametrize(("n", "d"), [(3, 9), (17, 1), (49, 8), (333, 21), (2305, 3), (50, 300)])
+@pytest.mark.parametrize(
+    ("n", "d"), [(3, 9), (17, 1), (49, 8), (333, 21), (2305, 3), (50, 300), (512, 11)]
+)
 def test_no_layout_or_batch_changes_a_bit_of_the_sphere(n, d, p, dtype, rng):
     X = rng.normal(size=(n, d)).astype(dtype)
     X[-1] *= 9
