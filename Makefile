@@ -1,4 +1,4 @@
-# Every target sets up what it needs in .venv. It takes Python 3.10+ and GCC or Clang.
+# Every target sets up what it needs in .venv. It takes Python 3.14+ and GCC or Clang.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -104,10 +104,8 @@ clean:
 
 # ---- The environment ----
 
-# Dependency groups need pip 25.1.
 $(VENV)/created:
 	$(PYTHON) -m venv $(VENV)
-	$(PIP) 'pip>=25.1'
 	touch $@
 
 $(VENV)/built: $(SOURCES) | configure-c

@@ -28,7 +28,7 @@ def onnx_chain(operations, x_shape, y_shape):
     nodes, constants, current = [], [], "x"
     for i, (operator, operands) in enumerate(operations):
         names = [f"constant_{i}_{j}" for j in range(len(operands))]
-        constants += map(onnx.numpy_helper.from_array, operands, names)
+        constants += map(onnx.numpy_helper.from_array, operands, names, strict=True)
         result = "y" if i == len(operations) - 1 else f"value_{i}"
         nodes.append(onnx.helper.make_node(operator, [current, *names], [result]))
         current = result

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.interpolate import RBFInterpolator
-from skl2onnx import to_onnx
 from sklearn import svm
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.kernel_ridge import KernelRidge
@@ -20,6 +19,7 @@ from sklearn.preprocessing import scale
 
 import fasttf
 from bench.conftest import THREADS, contest
+from tests.importers.exporter import to_onnx
 
 # Before OpenVINO, whose older copy of TBB it cannot run on.
 intelex = importlib.util.find_spec("sklearnex") and importlib.import_module("sklearnex.svm")

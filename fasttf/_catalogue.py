@@ -1,13 +1,11 @@
 """The catalogue as records."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fasttf._core import engine
-
-Kind = TypeVar("Kind")
 
 
 class OutputKind(NamedTuple):
@@ -72,7 +70,7 @@ def as_name(typed: str) -> str:
     return typed.strip().lower().replace("-", "_")
 
 
-def look_up(kinds: Mapping[str, Kind], name: str, what: str) -> Kind:
+def look_up[Kind](kinds: Mapping[str, Kind], name: str, what: str) -> Kind:
     if not isinstance(name, str) or name not in kinds:
         raise ValueError(f"there is no {what} named {name!r}; choose from {', '.join(kinds)}")
     return kinds[name]

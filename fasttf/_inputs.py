@@ -27,7 +27,7 @@ _VALUES_PER_BLOCK = 1 << 17
 def float_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     try:
         return (FLOAT32, FLOAT64)[(FLOAT32, FLOAT64).index(np.dtype(dtype))]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"dtype must be float32 or float64, got {dtype!r}") from None
 
 

@@ -50,7 +50,7 @@ class Schema(NamedTuple):
     """Whether the first step is to choose columns, so that a table's others do not matter."""
 
     @staticmethod
-    def shared_by(schemas: Sequence["Schema"]) -> "Schema":
+    def shared_by(schemas: Sequence[Schema]) -> Schema:
         nominal = sorted({position for schema in schemas for position in schema.codes})
         return Schema(
             _agreed("feature_names", (schema.names for schema in schemas)),
@@ -65,7 +65,7 @@ class Schema(NamedTuple):
         names: Iterable[Any] | None,
         categories: Mapping[Any, Iterable[str]] | None,
         unused: Iterable[Any],
-    ) -> "Schema":
+    ) -> Schema:
         own = None if names is None else tuple(map(as_python, names))
         if own is not None and not len(own) == len(set(own)) == width:
             raise ValueError(f"feature_names must be {width} different names")
@@ -96,7 +96,7 @@ class Schema(NamedTuple):
         return arrays, {name: value for name, value in texts.items() if value}, misfit
 
     @staticmethod
-    def from_options(options: Mapping[str, Any], width: int) -> "Schema":
+    def from_options(options: Mapping[str, Any], width: int) -> Schema:
         names = None
         if "columns" in options:
             names = read_labels(options["columns"], options.get("column_types", ())).tolist()

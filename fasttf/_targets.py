@@ -77,7 +77,7 @@ def checked_rows(net: Stage, X: Any) -> Array:
 
 
 def held_out_rows(
-    targets: Array, share: float, generator: "np.random.Generator"
+    targets: Array, share: float, generator: np.random.Generator
 ) -> tuple[Array, Array]:
     """The rows to fit on, and that share of others. Each class gives its part."""
     order, n_held = generator.permutation(len(targets)), math.ceil(share * len(targets))

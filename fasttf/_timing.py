@@ -6,9 +6,7 @@ import statistics
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple, TypeVar
-
-Key = TypeVar("Key")
+from typing import NamedTuple
 
 _SECONDS_PER_SAMPLE = 1e-3
 
@@ -27,7 +25,7 @@ def time_calls(call: Callable[[], object], count: int) -> float:
     return (time.perf_counter() - start) / count
 
 
-def time_in_turns(calls: Mapping[Key, Callable[[], object]], turns: int) -> dict[Key, Timing]:
+def time_in_turns[Key](calls: Mapping[Key, Callable[[], object]], turns: int) -> dict[Key, Timing]:
     """Gives every call a sample in each turn, so that a slow spell falls on all alike."""
     counts = {}
     for key, call in calls.items():

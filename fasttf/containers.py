@@ -66,7 +66,7 @@ class Container(Stage):
         self._schema = Schema.from_options(self._options(), self.n_inputs)._replace(selects=selects)
         self._misfit = None
 
-    def _recipe(self) -> "partial[Any]":
+    def _recipe(self) -> partial[Any]:
         constructor: Any = type(self)
         return partial(constructor, layers=self._layers)
 

@@ -14,7 +14,7 @@ from fasttf.stage import Stage, checked_count
 _METRIC = "metric."
 
 
-def _drawn(array: str, m: int, d: int, generator: "np.random.Generator") -> Any:
+def _drawn(array: str, m: int, d: int, generator: np.random.Generator) -> Any:
     """A start for an array that has no default, at which units respond to standardized rows."""
     if array == "direction":
         return generator.choice([-1, 1], (m, d)) * (generator.random((m, d)) < 2 / (d + 2))
@@ -50,7 +50,7 @@ class Layer(Stage, stored=True):
         name: str,
         n_inputs: int,
         n_units: int,
-        seed: "int | np.random.Generator | None" = None,
+        seed: int | np.random.Generator | None = None,
         dtype: DTypeLike = "float64",
         **options: Any,
     ) -> None:
@@ -66,7 +66,7 @@ class Layer(Stage, stored=True):
         self._build(kind, dtype, options)
 
     @classmethod
-    def from_params(cls, name: str, dtype: DTypeLike | None = None, **values: Any) -> "Layer":
+    def from_params(cls, name: str, dtype: DTypeLike | None = None, **values: Any) -> Layer:
         """A layer from copies of its arrays, and its options. A scalar fills a whole array.
 
         Without `dtype` it is float32 if all the arrays are, and otherwise float64.
@@ -115,7 +115,7 @@ class Layer(Stage, stored=True):
             } or None
         return options
 
-    def astype(self, dtype: DTypeLike) -> "Layer":
+    def astype(self, dtype: DTypeLike) -> Layer:
         if float_dtype(dtype) == self.dtype:
             return self
         return self.from_params(self.name, dtype, **self.params, **self.options)

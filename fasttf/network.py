@@ -160,7 +160,7 @@ class Network(Container, stored=True):
             return map_rows(self.decision_function, X)
         return _drop_single_column(self._scores(X))
 
-    def astype(self, dtype: DTypeLike) -> "Network":
+    def astype(self, dtype: DTypeLike) -> Network:
         return self._recipe()(
             layers=[stage.astype(dtype) for stage in self._layers],
             heads={method: head.astype(dtype) for method, head in self._heads.items()},
@@ -176,7 +176,7 @@ class Network(Container, stored=True):
             origins, row = stage._trace(row, origins), stage(row)
         return origins
 
-    def _recipe(self) -> "partial[Network]":
+    def _recipe(self) -> partial[Network]:
         given = {
             "heads": self._heads,
             "complex_output": self._is_complex,

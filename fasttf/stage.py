@@ -41,7 +41,7 @@ class Stage(engine.Model):
     """An immutable map from rows (n_rows, n_inputs) to rows (n_rows, n_outputs)."""
 
     __slots__ = ("__weakref__",)
-    _classes_by_kind: ClassVar[dict[str, type["Stage"]]] = {}
+    _classes_by_kind: ClassVar[dict[str, type[Stage]]] = {}
 
     def __init_subclass__(cls, stored: bool = False) -> None:
         if stored:
@@ -56,7 +56,7 @@ class Stage(engine.Model):
         """The input columns' names, by which a table's columns are matched, if they are known."""
         return self._schema.names
 
-    def astype(self, dtype: DTypeLike) -> "Stage":
+    def astype(self, dtype: DTypeLike) -> Stage:
         """A copy whose layers compute in `dtype`."""
         float_dtype(dtype)
         return self
@@ -114,13 +114,13 @@ class Stage(engine.Model):
         """A label of this stage's own that no file can hold."""
         return None
 
-    def _walk(self) -> Iterator["Stage"]:
+    def _walk(self) -> Iterator[Stage]:
         yield self
 
     def _restore(self) -> None:
         """Takes what Python keeps beside the engine from a stage that was loaded."""
 
-    def _recipe(self) -> "partial[Any] | None":
+    def _recipe(self) -> partial[Any] | None:
         """The call that builds a container again from its parts."""
         return None
 
@@ -132,7 +132,7 @@ class Stage(engine.Model):
             return recipe, ()
         return _unpickled, (engine.encode(self), type(self))
 
-    def __deepcopy__(self, memo: object) -> "Stage":
+    def __deepcopy__(self, memo: object) -> Stage:
         return self
 
     # ---- Input ----

@@ -39,7 +39,7 @@ class _Pass(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, dY: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         (X,) = ctx.saved_tensors
-        return None, *_Gradients.apply(ctx.layer, X, dY, *ctx.arrays)  # type: ignore[no-untyped-call]
+        return None, *_Gradients.apply(ctx.layer, X, dY, *ctx.arrays)
 
 
 class _Gradients(torch.autograd.Function):
@@ -84,7 +84,7 @@ class Layer(torch.nn.Module):
         self._adopt(plain.Layer(name, n_inputs, n_units, seed, dtype, **options))
 
     @classmethod
-    def from_layer(cls, layer: plain.Layer) -> "Layer":
+    def from_layer(cls, layer: plain.Layer) -> Layer:
         """A module that starts from copies of the layer's arrays."""
         if not isinstance(layer, plain.Layer):
             raise TypeError(f"layer must be a fasttf.Layer, got a {type(layer).__name__}")
@@ -127,7 +127,7 @@ class Layer(torch.nn.Module):
         if X.shape[-1:] != (layer.n_inputs,):
             raise ValueError(f"X must have shape (..., {layer.n_inputs}), got {tuple(X.shape)}")
         rows = X.reshape(-1, layer.n_inputs)
-        Y: torch.Tensor = _Pass.apply(layer, rows, *tensors.values())  # type: ignore[no-untyped-call]
+        Y: torch.Tensor = _Pass.apply(layer, rows, *tensors.values())
         return Y.reshape(*X.shape[:-1], layer.n_units)
 
     def extra_repr(self) -> str:

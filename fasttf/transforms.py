@@ -80,7 +80,7 @@ class MinkowskiSphere(_Transform, stored=True):
         self._create("MinkowskiSphere", values | {"n_inputs": checked_count(n_inputs, "n_inputs")})
 
     @classmethod
-    def fit(cls, X: Any, p: float = 2) -> "MinkowskiSphere":
+    def fit(cls, X: Any, p: float = 2) -> MinkowskiSphere:
         """The sphere whose radius is the largest p-norm of a row of X, or 1 if that is 0."""
         rows = as_rows(X, "X")
         radius = engine.largest_norm(rows, p)

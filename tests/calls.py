@@ -73,5 +73,4 @@ def make_calls(n, folder):
         "absent file": refusal(OSError, fasttf.load, f"{folder}/absent.ftf"),
     }
     arrays = [X, y, w, narrow, integers, gaps, out, dY, VI]
-    # Not the float64 dtype, to which np.empty itself leaks a reference in NumPy 2.4.
-    return calls, [*arrays, narrow.dtype, *stages, window, radial, net, index, mixed, path]
+    return calls, [*arrays, X.dtype, narrow.dtype, *stages, window, radial, net, index, mixed, path]

@@ -1,5 +1,6 @@
 """Every way to install: the sdist, the wheel and a git URL."""
 
+import os
 import shutil
 import sys
 
@@ -36,10 +37,10 @@ def _no_checkout_on_the_path(monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
 
 
-def install_and_score(requirement, folder, **environment):
+def install_and_score(interpreter, requirement, folder, **environment):
     """From a new virtual environment with the base install alone; says whether OpenMP is in."""
     python = folder / "venv" / "bin" / "python"
-    run(sys.executable, "-m", "venv", "venv", cwd=folder)
+    run(interpreter, "-m", "venv", "venv", cwd=folder)
     run(python, "-m", "pip", "install", requirement, cwd=folder, **environment)
     assert "logistic" in run(python.with_name("fasttf"), "list", cwd=folder)
     flags = run(python.with_name("fasttf"), "config", "--cflags", "--libs", cwd=folder).split()
@@ -51,7 +52,7 @@ def install_and_score(requirement, folder, **environment):
 
 def test_the_wheel_built_from_the_sdist(archives, tmp_path):
     (wheel,) = archives.glob("*.whl")
-    assert install_and_score(wheel, tmp_path) == engine.HAS_OPENMP
+    assert install_and_score(sys.executable, wheel, tmp_path) == engine.HAS_OPENMP
 
 
 def test_a_git_url_without_openmp_and_with_hostile_flags(archives, tmp_path):
@@ -63,4 +64,5 @@ def test_a_git_url_without_openmp_and_with_hostile_flags(archives, tmp_path):
     for step in (["init"], ["add", "."], [*identity, "commit", "--no-gpg-sign", "-m", "source"]):
         run("git", *step, cwd=source)
     flags = {"CFLAGS": "-Ofast -ffast-math", "LDFLAGS": "-ffast-math", "FASTTF_OPENMP": "OFF"}
-    assert not install_and_score(f"git+{source.as_uri()}", tmp_path, **flags)
+    interpreter = os.environ.get("FASTTF_TEST_PYTHON", sys.executable)
+    assert not install_and_score(interpreter, f"git+{source.as_uri()}", tmp_path, **flags)

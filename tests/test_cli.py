@@ -119,7 +119,7 @@ def test_bench_distances(has_scipy, tmp_path, capsys, monkeypatch):
     report, picture = tmp_path / "r.json", tmp_path / "r.svg"
     assert main(["bench", "distances", "--json", str(report), "--plot", str(picture)]) == 0
     text = capsys.readouterr().out
-    assert ("Install SciPy" not in text) == has_scipy
+    assert ("Install SciPy" not in " ".join(text.split())) == has_scipy
     assert "…" not in text
     assert "<svg" in picture.read_text()
     records = json.loads(report.read_text())["distances"]

@@ -57,7 +57,7 @@ COUNT_LEAKS = """
     found = {}
     for name, call in calls.items():
         count = 2000 if name in ("training", "load", "unpickle") else 32_500
-        for repeats in (1100, count):  # Python 3.10 gives code a cache on its 1,024th run
+        for repeats in (1100, count):  # the first round fills caches
             before = holdings()
             for _ in range(repeats):
                 call()

@@ -94,7 +94,7 @@ def answers(model):
     for method in METHODS:
         try:
             found[method] = getattr(model, method)(rows)
-        except (AttributeError, ValueError):
+        except AttributeError, ValueError:
             continue
         is_complex = found[method].dtype.kind == "c"
         found[method] = (found[method].view(float) if is_complex else found[method]).tolist()

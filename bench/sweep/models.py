@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 from scipy.interpolate import RBFInterpolator
-from skl2onnx import to_onnx
 from sklearn import svm
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.kernel_ridge import KernelRidge
@@ -17,6 +16,7 @@ from bench import test_training
 from bench.runtimes import onnx_session
 from bench.sweep import formula_peers as peers
 from bench.sweep.draws import Workload, after_reading, array_of
+from tests.importers.exporter import to_onnx
 
 
 def _in_onnx_runtime(model, X):

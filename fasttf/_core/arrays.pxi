@@ -7,7 +7,6 @@ cdef extern from *:
         PyArray_NewLikeArray(array, NPY_KEEPORDER, PyArray_DescrFromType(type), 0)
     """
     object empty_like "EMPTY_LIKE"(cnp.ndarray array, int type_number)
-    enum: NPY_UINTP  # which older releases of NumPy do not declare for Cython
 
 cdef object NDARRAY = np.ndarray
 cdef tuple DTYPES = (np.dtype(np.float32), np.dtype(np.float64))

@@ -274,7 +274,7 @@ def column_moments(row_sets, bint with_variance):
 def reordered(cnp.ndarray rows not None, cnp.ndarray order not None):
     """rows[:, order] in Fortran order, for a permutation."""
     assert is_float_matrix(rows) and cnp.PyArray_ISALIGNED(rows) and order.shape[0] == rows.shape[1]
-    assert cnp.PyArray_TYPE(order) == NPY_UINTP and cnp.PyArray_ISCARRAY_RO(order)
+    assert cnp.PyArray_TYPE(order) == cnp.NPY_UINTP and cnp.PyArray_ISCARRAY_RO(order)
     cdef cnp.ndarray result = cnp.PyArray_EMPTY(2, rows.shape, cnp.PyArray_TYPE(rows), 1)
     cdef ftf_view view = matrix_view(rows)
     cdef ftf_error error

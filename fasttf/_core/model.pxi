@@ -183,7 +183,7 @@ cdef class Model:
         call.dy = matrix_view(dY)
         cdef cnp.ndarray addresses
         if gradients:
-            addresses = cnp.PyArray_SimpleNew(1, <cnp.npy_intp *>&root.n_trained, NPY_UINTP)
+            addresses = cnp.PyArray_SimpleNew(1, <cnp.npy_intp *>&root.n_trained, cnp.NPY_UINTP)
             call.gradients = <void **>addresses.data
             for i, gradient in enumerate(gradients):
                 (<void **>addresses.data)[i] = (<cnp.ndarray?>gradient).data

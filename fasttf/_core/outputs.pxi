@@ -30,8 +30,8 @@ cdef void ufunc_loop(char **operands, const cnp.npy_intp *lengths, const cnp.npy
 cdef cnp.PyUFuncGenericFunction[2] LOOPS = [<cnp.PyUFuncGenericFunction>ufunc_loop,
                                             <cnp.PyUFuncGenericFunction>ufunc_loop]
 cdef (void *)[2] LOOP_DTYPES = [<void *><size_t>FTF_FLOAT32, <void *><size_t>FTF_FLOAT64]
-cdef char[6] LOOP_TYPES = [cnp.NPY_FLOAT32, NPY_UINTP, cnp.NPY_FLOAT32,
-                           cnp.NPY_FLOAT64, NPY_UINTP, cnp.NPY_FLOAT64]
+cdef char[6] LOOP_TYPES = [cnp.NPY_FLOAT32, cnp.NPY_UINTP, cnp.NPY_FLOAT32,
+                           cnp.NPY_FLOAT64, cnp.NPY_UINTP, cnp.NPY_FLOAT64]
 
 # Its second operand is the address of a LoopState, so it must never reach Python code.
 cdef object UFUNC = cnp.PyUFunc_FromFuncAndData(

@@ -34,7 +34,7 @@ def as_text(cells: Any, name: str) -> Any:
         return pc.utf8_capitalize(cells.cast(pa.string()))
     try:
         return cells.cast(pa.string())
-    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+    except pa.ArrowNotImplementedError, pa.ArrowInvalid:
         raise ValueError(f"column {name!r} holds {cells.type}, not numbers or text") from None
 
 

@@ -59,7 +59,7 @@ def _open_array(path: Path) -> Source:
     return Source([str(i) for i in range(shape[1])], False, False, read)
 
 
-def _open(stream: "io.BufferedReader[Any]", path: Path | None, layout: Layout) -> Source:
+def _open(stream: io.BufferedReader[Any], path: Path | None, layout: Layout) -> Source:
     pipe = None if stream.seekable() else Pipe(stream.fileno())
     stream = io.BufferedReader(pipe) if pipe else stream
     start = stream.peek(8)

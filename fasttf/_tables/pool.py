@@ -12,7 +12,7 @@ from fasttf._tables.pipes import PATIENCE_SECONDS, Pipe
 from fasttf._tables.source import Batch
 
 
-def _next_in(pending: "queue.SimpleQueue[Any]") -> Any:
+def _next_in(pending: queue.SimpleQueue[Any]) -> Any:
     """In short waits: a signal that comes just before a wait is handled only after it."""
     while True:
         with suppress(queue.Empty):
@@ -21,7 +21,7 @@ def _next_in(pending: "queue.SimpleQueue[Any]") -> Any:
 
 def in_order(
     function: Callable[[Batch], Any], batches: Iterator[Batch], pipe: Pipe | None
-) -> Generator[Any, None, None]:
+) -> Generator[Any]:
     """A map that reads only a few batches ahead. Close it before their source."""
     n_threads = build_info()["threads"]
     if n_threads == 1 and not pipe:

@@ -42,7 +42,7 @@ class Source(NamedTuple):
     """The positions as text, if the file has none."""
     is_named: bool
     is_text: bool
-    read: "Reader"
+    read: Reader
     decimal_comma: bool = False
     pipe: Pipe | None = None
 

@@ -42,7 +42,9 @@ class TextFormat:
         return texts if self._is_verbatim else _inert(texts)
 
     def lines(self, columns: Sequence[Any], names: Sequence[str]) -> Any:
-        cells = pa.RecordBatch.from_arrays(list(map(self._safe, columns, names)), names)
+        cells = pa.RecordBatch.from_arrays(
+            list(map(self._safe, columns, names, strict=True)), names
+        )
 
         def written(quoting: str) -> Any:
             sink = pa.BufferOutputStream()

@@ -32,16 +32,17 @@ CASES: dict[str, tuple[str, dict[str, float]]] = {
 def _given_parameters(name: str, d: int) -> dict[str, Array]:
     """None is left to default, so that fewer rows do not change the answers."""
     near_identity = np.eye(d) + 0.5 / d
-    return {
+    by_metric: dict[str, dict[str, Array]] = {
         "seuclidean": {"V": np.linspace(1, 2, d)},
         "mahalanobis": {"VI": near_identity},
         "quadratic": {"Q": near_identity},
         "centered_cosine": {"mean": np.full(d, 0.5)},
         "chisquare": {"col_sums": np.linspace(1, 2, d)},
-    }.get(name, {})
+    }
+    return by_metric.get(name, {})
 
 
-def _shortened(function: Callable[..., Array], XA: Array, XB: Array) -> "partial[Array]":
+def _shortened(function: Callable[..., Array], XA: Array, XB: Array) -> partial[Array]:
     for n in (8, 24, 72, 240, 720, N_ROWS):
         call = partial(function, XA[:n], XB[:n])
         if time_calls(call, 1) > _SECONDS_PER_CALL:

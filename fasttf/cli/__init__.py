@@ -27,6 +27,9 @@ _COMMANDS = {
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(suggest_on_error=True, **settings)
+
     def error(self, message: str) -> NoReturn:
         tell([f"{message}; see {self.prog} --help"])
         sys.exit(2)

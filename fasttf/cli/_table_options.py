@@ -44,7 +44,7 @@ def add_layout_arguments(parser: ArgumentParser) -> None:
     add("--no-header", action="store_true", help="columns go by position, and are named from 0")
 
 
-def open_data(arguments: Namespace) -> "AbstractContextManager[Source]":
+def open_data(arguments: Namespace) -> AbstractContextManager[Source]:
     from fasttf._tables.files import open_table
     from fasttf._tables.source import Layout
 

@@ -43,5 +43,7 @@ def run(arguments: Namespace) -> None:
     headers = "Accuracy" if classifies else "R^2", "Error", "Units", "Parameters", "Fit s", "Rows/s"
     table = figures_table(f"{arguments.folds} folds of {len(y):,} rows", "Function", *headers)
     for name, *figures in results:
-        table.add_row(name, *map(format, figures, (".4f", ".4f", ",", ",", ".2f", ",.0f")))
+        table.add_row(
+            name, *map(format, figures, (".4f", ".4f", ",", ",", ".2f", ",.0f"), strict=True)
+        )
     console.print(table)

@@ -132,7 +132,7 @@ class HeterogeneousMetric:
         _check_options(self.options)
         self._fitted: _Fitted | None = None
 
-    def fit(self, X: Any, y: Any = None) -> "HeterogeneousMetric":
+    def fit(self, X: Any, y: Any = None) -> HeterogeneousMetric:
         """Learns ranges, deviations and class probabilities. heom and gower need no y."""
         table = Table(X, "X")
         if not table.n_rows or not table.columns:

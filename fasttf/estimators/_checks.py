@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing, check_array, column_or_1d, compute_sample_weight
+from sklearn.utils import check_array, column_or_1d, compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, validate_data
 
@@ -36,11 +36,6 @@ def checked_input(estimator: Any, X: Any, is_fitting: bool) -> Any:
     elif not len(X):
         raise ValueError("X has no rows")
     return validate_data(estimator, X, reset=is_fitting, skip_check_array=True)
-
-
-def take_rows(X: Any, rows: Array) -> Any:
-    """Older scikit-learn cannot index an Arrow table."""
-    return X.take(rows) if hasattr(X, "column_names") else _safe_indexing(X, rows)
 
 
 def require_y(estimator: Any, y: Any) -> None:

@@ -43,8 +43,8 @@ def _categories(table: Table, column: int) -> tuple[list[str] | None, list[float
             f"{table.describe(column)} must hold either text or numbers throughout; "
             "convert it, as with .astype(str)"
         )
-    values = texts if is_text else values
-    kept = sorted(values[i] for i in np.argsort(-counts, kind="stable")[:MOST_CATEGORIES])
+    names: list[Any] = texts if is_text else values
+    kept = sorted(names[i] for i in np.argsort(-counts, kind="stable")[:MOST_CATEGORIES])
     gap = [math.nan] * bool((places == MISSING).any())
     return (kept, [*range(len(kept)), *gap]) if is_text else (None, [*kept, *gap])
 

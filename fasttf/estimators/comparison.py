@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.model_selection import KFold, StratifiedKFold, check_cv
+from sklearn.utils import _safe_indexing
 
 from fasttf._catalogue import UNTRAINED_ARRAYS
 from fasttf._inputs import Array, as_cells, column_names
 from fasttf._progress import progress_bar
 from fasttf._timing import time_in_turns
 from fasttf._trees import layers_of
-from fasttf.estimators._checks import take_rows
 from fasttf.estimators._preparation import preparation
 from fasttf.estimators.networks import TransferClassifier, TransferRegressor
 from fasttf.layer import Layer
@@ -82,17 +82,17 @@ def _cross_validate(estimator: Any, X: Any, y: Array, folds: list[Any]) -> tuple
     """The score, its standard error, the time to fit and the speed."""
     answers, seconds = [], []
     for fitting, held in folds:
-        rows, start = take_rows(X, fitting), time.perf_counter()
+        rows, start = _safe_indexing(X, fitting), time.perf_counter()
         try:
             estimator.fit(rows, y[fitting])
         except DivergenceError:
             return (math.nan,) * 4
         seconds.append(time.perf_counter() - start)
-        answers.append(estimator.predict(take_rows(X, held)))
+        answers.append(estimator.predict(_safe_indexing(X, held)))
     tested = np.concatenate([held for _, held in folds])
     score, error = score_with_error(y[tested], np.concatenate(answers), is_classifier(estimator))
     error *= math.sqrt(len(tested) / len(np.unique(tested)))  # a row tested again is no new row
-    speed = _rows_per_second(estimator.network_, take_rows(X, folds[-1][1]))
+    speed = _rows_per_second(estimator.network_, _safe_indexing(X, folds[-1][1]))
     return score, error, float(np.mean(seconds)), speed
 
 

@@ -50,7 +50,7 @@ class NeighborsClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _is_mixed(self) -> bool:
         return str(self.metric).lower() in MIXED_METRICS
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "NeighborsClassifier":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> NeighborsClassifier:
         self.__dict__.pop("index_", None)
         if self.weights not in ("uniform", "distance"):
             raise ValueError(f"weights must be 'uniform' or 'distance', got {self.weights!r}")

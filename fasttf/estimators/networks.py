@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import _safe_indexing, check_array, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
@@ -18,7 +18,7 @@ from fasttf._trees import layers_of
 from fasttf.activation import Activation
 from fasttf.containers import Concat
 from fasttf.estimators import _rule_units
-from fasttf.estimators._checks import checked_input, checked_labels, require_y, take_rows
+from fasttf.estimators._checks import checked_input, checked_labels, require_y
 from fasttf.estimators._hidden import STEP_LIKE, hidden_stages
 from fasttf.estimators._preparation import preparation
 from fasttf.initialization import initialize
@@ -97,7 +97,7 @@ class _TransferEstimator(BaseEstimator):  # type: ignore[misc]
         solver, imputes = self._chosen_solver(), self.missing == "impute"
         if weights is not None and not weights.all():
             counted = np.flatnonzero(weights)
-            X, y, weights = take_rows(X, counted), y[counted], weights[counted]
+            X, y, weights = _safe_indexing(X, counted), y[counted], weights[counted]
         prepare, precision = preparation(X, self.nominal, imputes)
         dtype = precision if self.dtype is None else float_dtype(self.dtype)
         rows = prepare(X).astype(dtype, copy=False)
@@ -208,7 +208,7 @@ class TransferClassifier(ClassifierMixin, _TransferEstimator):  # type: ignore[m
     ) -> None:
         self._keep(locals())
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "TransferClassifier":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> TransferClassifier:
         self.__dict__.pop("network_", None)
         X = checked_input(self, X, is_fitting=True)
         self.classes_, indices, weights = checked_labels(self, X, y, sample_weight)
@@ -274,7 +274,7 @@ class TransferRegressor(RegressorMixin, _TransferEstimator):  # type: ignore[mis
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "TransferRegressor":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> TransferRegressor:
         self.__dict__.pop("network_", None)
         X = checked_input(self, X, is_fitting=True)
         require_y(self, y)

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -47,11 +47,10 @@ class Clip:
 @dataclass(frozen=True, eq=False)
 class Fork:
     kind: type[Sum] | type[Concat]
-    branches: tuple["Chain", ...]
+    branches: tuple[Chain, ...]
 
 
 Step = Dense | Offset | Factor | Clip | Fork | Stage
-Kind = TypeVar("Kind")
 
 
 def single_value(values: Any) -> float | None:
@@ -80,11 +79,11 @@ class Chain:
     def last(self) -> Step | None:
         return self.steps[-1] if self.steps else None
 
-    def without_last(self, count: int = 1) -> "Chain":
+    def without_last(self, count: int = 1) -> Chain:
         end = len(self.steps) - count
         return Chain(self.widths[: end + 1], self.steps[:end])
 
-    def _with(self, step: Step, width: int | None = None) -> "Chain":
+    def _with(self, step: Step, width: int | None = None) -> Chain:
         return Chain((*self.widths, width or self.width), (*self.steps, step))
 
     def _check_width(self, n_inputs: int) -> None:
@@ -94,30 +93,30 @@ class Chain:
     def _per_column(self, values: Any) -> Array:
         return np.broadcast_to(np.asarray(values, float), self.width)
 
-    def then(self, stage: Stage) -> "Chain":
+    def then(self, stage: Stage) -> Chain:
         self._check_width(stage.n_inputs)
         return self._with(stage, stage.n_outputs)
 
-    def dense(self, w: Array, bias: Any = None) -> "Chain":
+    def dense(self, w: Array, bias: Any = None) -> Chain:
         """With w as (n_units, n_inputs)."""
         if w.ndim != 2 or not w.size:
             raise ValueError(f"its weights have shape {w.shape}")
         self._check_width(w.shape[1])
         return self._with(Dense(w, bias), len(w))
 
-    def plus(self, values: Any) -> "Chain":
+    def plus(self, values: Any) -> Chain:
         return self._with(Offset(self._per_column(values), is_center=False))
 
-    def minus(self, values: Any) -> "Chain":
+    def minus(self, values: Any) -> Chain:
         return self._with(Offset(-self._per_column(values), is_center=True))
 
-    def times(self, values: Any) -> "Chain":
+    def times(self, values: Any) -> Chain:
         return self if single_value(values) == 1 else self._with(Factor(self._per_column(values)))
 
-    def apply(self, function: str, **parameters: float) -> "Chain":
+    def apply(self, function: str, **parameters: float) -> Chain:
         return self._with(Activation(function, self.width, **parameters))
 
-    def clip(self, low: float, high: float) -> "Chain":
+    def clip(self, low: float, high: float) -> Chain:
         if not low < high:
             raise ValueError(f"its lower bound {low} is not below its upper bound {high}")
         if (low, high) == (0, np.inf):
@@ -126,42 +125,42 @@ class Chain:
             return self.apply("semilinear", theta1=0, theta2=1)
         return self._with(Clip((low, high)))
 
-    def batch_norm(self, mean: Any, variance: Any, eps: float, gain: Any, shift: Any) -> "Chain":
+    def batch_norm(self, mean: Any, variance: Any, eps: float, gain: Any, shift: Any) -> Chain:
         return self.then(Scale(mean, gain / np.sqrt(np.asarray(variance, float) + eps), shift))
 
-    def selu(self, alpha: float = 1.6732632423543772, gamma: float = 1.0507009873554805) -> "Chain":
+    def selu(self, alpha: float = 1.6732632423543772, gamma: float = 1.0507009873554805) -> Chain:
         return self.apply("elu", alpha=alpha).times(gamma)
 
-    def celu(self, alpha: float) -> "Chain":
+    def celu(self, alpha: float) -> Chain:
         if not alpha > 0:
             raise ValueError(f"alpha must be positive, got {alpha}")
         return self.times(1 / alpha).apply("elu").times(alpha)
 
-    def gelu(self, approximate: str) -> "Chain":
+    def gelu(self, approximate: str) -> Chain:
         if approximate not in ("none", "tanh"):
             raise ValueError(f"there is no approximation {approximate!r}")
         return self.apply("gelu_tanh" if approximate == "tanh" else "gelu")
 
-    def log_sigmoid(self) -> "Chain":
+    def log_sigmoid(self) -> Chain:
         return self.times(-1).apply("softplus").times(-1)
 
-    def hard_sigmoid(self, slope: float, offset: float) -> "Chain":
+    def hard_sigmoid(self, slope: float, offset: float) -> Chain:
         if not slope > 0:
             return self.times(slope).plus(offset).clip(0, 1)
         return self.apply("semilinear", theta1=-offset / slope, theta2=(1 - offset) / slope)
 
-    def hard_swish(self, edge: float = 3) -> "Chain":
+    def hard_swish(self, edge: float = 3) -> Chain:
         """x * clip((1 + x / edge) / 2, 0, 1): a parabola between the edges, and then a line."""
         u = self.clip(-edge, edge).times(1 / edge)
         parabola = forked(Sum, [u, u.apply("power", p=2)]).times(edge / 2)
         return forked(Sum, [parabola, self.minus(edge).apply("relu")])
 
-    def normalized(self, p: int) -> "Chain":
+    def normalized(self, p: int) -> Chain:
         # So small a sphere that every row but one of zeros is drawn in to it.
         sphere = MinkowskiSphere(self.width, p, radius=1e-300)
         return self.then(sphere).then(Select(self.width + 1, range(self.width)))
 
-    def layer_norm(self, eps: float, gain: Any, shift: Any) -> "Chain":
+    def layer_norm(self, eps: float, gain: Any, shift: Any) -> Chain:
         if not eps >= 0:
             raise ValueError(f"its epsilon is {eps}")
         n = self.width
@@ -171,7 +170,7 @@ class Chain:
         unit = forked(Concat, [forked(Sum, [self, negated_mean]), constant]).normalized(2)
         return unit.then(Select(n + 1, range(n))).times(np.sqrt(n) * gain).plus(shift)
 
-    def prelu(self, slopes: Array) -> "Chain":
+    def prelu(self, slopes: Array) -> Chain:
         slope = single_value(slopes)
         if slope is not None:
             return self.apply("leaky_relu", slope=slope)
@@ -211,7 +210,7 @@ def forked(kind: type[Sum] | type[Concat], chains: Sequence[Chain]) -> Chain:
     return trunk._with(Fork(kind, tuple(branches)), width)
 
 
-def _take(steps: deque[Step], kind: type[Kind]) -> Kind | None:
+def _take[Kind](steps: deque[Step], kind: type[Kind]) -> Kind | None:
     step = steps[0] if steps else None
     if not isinstance(step, kind):
         return None

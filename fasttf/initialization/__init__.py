@@ -44,7 +44,7 @@ def initialize(
     net: Stage,
     X: Any,
     y: Any = None,
-    seed: "int | np.random.Generator | None" = 0,
+    seed: int | np.random.Generator | None = 0,
     *,
     centers: str = "kmeans",
     widths: str = "spread",

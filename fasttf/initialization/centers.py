@@ -8,7 +8,7 @@ from fasttf.distance import kneighbors
 _ROUNDS = 12
 
 
-def _first_of(order: Array, rows: Array, count: int, generator: "np.random.Generator") -> Array:
+def _first_of(order: Array, rows: Array, count: int, generator: np.random.Generator) -> Array:
     """The first rows in that order that differ. If those run out, the rest lie between them."""
     firsts: dict[bytes, int] = {}
     for index in order:
@@ -21,7 +21,7 @@ def _first_of(order: Array, rows: Array, count: int, generator: "np.random.Gener
 
 
 def class_samples(
-    rows: Array, labels: Array | None, count: int, generator: "np.random.Generator"
+    rows: Array, labels: Array | None, count: int, generator: np.random.Generator
 ) -> Array:
     """Random rows, from each class in turn."""
     order = generator.permutation(len(rows))
@@ -32,7 +32,7 @@ def class_samples(
     return _first_of(order, rows, count, generator)
 
 
-def k_means(rows: Array, count: int, generator: "np.random.Generator") -> Array:
+def k_means(rows: Array, count: int, generator: np.random.Generator) -> Array:
     centers, owners = class_samples(rows, None, count, generator), None
     for _ in range(_ROUNDS if count < len(rows) else 0):
         earlier, owners = owners, kneighbors(rows, centers, 1)[1].ravel()

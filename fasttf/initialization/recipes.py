@@ -36,7 +36,7 @@ class Site:
 
     layer: Layer
     rows: Array
-    generator: "np.random.Generator"
+    generator: np.random.Generator
     place_centers: Callable[[Array, int], Array]
     has_local_widths: bool
 
@@ -65,7 +65,7 @@ class Site:
         else:
             ruler = Layer.from_params("radial", t=centers, metric=metric, metric_params=parameters)
             distances = ruler(self.few_rows / units)
-        reach = np.sqrt(np.square(np.nan_to_num(distances)).mean(axis=0))
+        reach: Array = np.sqrt(np.square(np.nan_to_num(distances)).mean(axis=0))
         return np.where(reach > 0, reach, reach.max() or 1)
 
     def width(self, units: Any = 1) -> Array:

@@ -35,7 +35,7 @@ def solve_head(
 
     # Centred before they are multiplied, since wide units are all nearly the same constant.
     means = sum((both * share).sum(axis=0) for both, share in blocks()) / shares.sum()
-    products = np.zeros((m + k, m + k))
+    products: Array = np.zeros((m + k, m + k))
     for both, share in blocks():
         centred = (both - means) * np.sqrt(share)
         products += centred.T @ centred

@@ -40,8 +40,5 @@ def point_style(index: int) -> dict[str, Any]:
 def class_legend(ax: Axes, points: Sequence[Any], labels: Sequence[Any]) -> None:
     """Beside the axes, where it hides no point."""
     if 0 < len(labels) <= _MOST_IN_LEGEND:
-        # The texts come later, since matplotlib 3.9 drops those that start with an underscore.
-        blanks, ncols = [""] * len(labels), len(labels) // 16 + 1
-        legend = ax.legend(points, blanks, loc="upper left", bbox_to_anchor=(1, 1), ncols=ncols)
-        for text, label in zip(legend.get_texts(), labels, strict=True):
-            text.set_text(literal(label))
+        texts, ncols = list(map(literal, labels)), len(labels) // 16 + 1
+        ax.legend(points, texts, loc="upper left", bbox_to_anchor=(1, 1), ncols=ncols)

@@ -39,7 +39,7 @@ def _subset(arrays: list[Any], chosen: Any) -> list[Any]:
 
 
 def _split(
-    problem: Problem, arrays: list[Any], validation: Any, generator: "np.random.Generator"
+    problem: Problem, arrays: list[Any], validation: Any, generator: np.random.Generator
 ) -> tuple[list[Any], list[Any] | None]:
     if validation is None:
         return arrays, None
@@ -62,7 +62,7 @@ def _check_settings(optimizer: str, momentum: float, noise: float, penalty: floa
         raise ValueError("lbfgs needs a loss that stays the same, so it takes no noise or crisp")
 
 
-def _noise_table(noise: float, trained: Stage, generator: "np.random.Generator") -> Array | None:
+def _noise_table(noise: float, trained: Stage, generator: np.random.Generator) -> Array | None:
     if not noise:
         return None
     values = generator.normal(0, noise, engine.NOISE_RUNS + trained.n_inputs)
@@ -82,7 +82,7 @@ def train(
     optimizer: str = "adam",
     epochs: int = 100,
     batch_size: int = 64,
-    seed: "int | np.random.Generator | None" = 0,
+    seed: int | np.random.Generator | None = 0,
     *,
     learning_rate: PerArray | None = None,
     schedule: str | Schedule = "cosine",

@@ -97,7 +97,7 @@ def _like(old: Stage, new: engine.Model) -> Any:
     recipe = old._recipe()
     if old.dtype is None or recipe is None:
         return old if old.dtype is None else restored(new, type(old))
-    return recipe(layers=list(map(_like, recipe.keywords["layers"], new._children())))
+    return recipe(layers=list(map(_like, recipe.keywords["layers"], new._children(), strict=True)))
 
 
 def as_examples(rows: Array, targets: Array, weights: Array | None, dtype: Any) -> engine.Examples:

@@ -15,7 +15,7 @@ from fasttf.layer import Layer
 from fasttf.stage import Stage
 
 # One number, numbers by the name of an array, or a list of such settings nested as the layers are.
-PerArray = float | Mapping[str, float] | Sequence["PerArray | None"]
+type PerArray = float | Mapping[str, float] | Sequence[PerArray | None]
 Schedule = Callable[[Array], Any]
 
 SCHEDULES: dict[str, Schedule] = {

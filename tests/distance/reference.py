@@ -186,7 +186,7 @@ def plain_heterogeneous(name, X, y, nominal, XA, XB, **options):
     columns = [_Column(name, values, y, j in nominal, **options) for j, values in enumerate(X.T)]
     terms = np.array(
         [
-            [list(map(_Column.term, columns, a, b)) for b in XB.astype(float)]
+            [list(map(_Column.term, columns, a, b, strict=True)) for b in XB.astype(float)]
             for a in XA.astype(float)
         ]
     )

@@ -5,11 +5,6 @@ import warnings
 
 import numpy as np
 import pytest
-
-# Its release 1.20 imports classes that scikit-learn 1.10 no longer has.
-pytest.importorskip("skl2onnx", exc_type=ImportError)
-
-from skl2onnx import to_onnx
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
@@ -24,6 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import fasttf
 from tests.importers.converting import assert_close, convert, kinds
+from tests.importers.exporter import to_onnx
 
 X, IRIS = load_iris(return_X_y=True)
 MLP = {"hidden_layer_sizes": (7,), "max_iter": 20, "learning_rate_init": 0.03, "random_state": 0}

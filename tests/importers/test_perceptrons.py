@@ -70,7 +70,6 @@ def test_mlp(target, activation, dtype):
         assert_answers_alike(pickle.loads(pickle.dumps(net)), model, rows)
 
 
-@pytest.mark.skipif("loss" not in MLPRegressor().get_params(), reason="no choice of loss")
 def test_poisson_loss_and_no_hidden_layer():
     model = mlp(MLPRegressor, loss="poisson", hidden_layer_sizes=()).fit(X, WINE)
     assert_answers_alike(fasttf.convert(model), model, X)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn import linear_model as lm
 from sklearn import preprocessing as pp
 from sklearn.calibration import CalibratedClassifierCV
@@ -40,14 +41,16 @@ def test_probabilities_of_one_against_the_rest(loss, y, isa):
     assert_parity(lm.SGDClassifier(loss, alpha=0.1, random_state=0).fit(X, y))
 
 
-def logistic_regression_in_the_rows_dtype():
-    """In scikit-learn 1.6 the default solver always works in float64."""
-    return lm.LogisticRegression(solver="newton-cg")
+def test_an_earlier_scikit_learn_is_refused(monkeypatch):
+    model = lm.Ridge().fit(X, REAL)
+    monkeypatch.setattr(sklearn, "__version__", "1.9.1")
+    with pytest.raises(ImportError, match=r"1\.10 or later, not 1\.9\.1"):
+        fasttf.convert(model, check=False)
 
 
 def test_other_linear_cases(dtype):
     rows, tolerance = X.astype(dtype), 100 * np.finfo(dtype).eps
-    model = logistic_regression_in_the_rows_dtype().fit(rows, FOUR)
+    model = lm.LogisticRegression().fit(rows, FOUR)
     assert assert_parity(model, rows, tolerance).dtype == dtype
     assert_parity(lm.RidgeClassifier().fit(X, (X[:, :3] > 0).astype(int)))
     assert_parity(LinearSVC(fit_intercept=False).fit(X, TWO).sparsify(), np.zeros((1, 7)))
@@ -286,7 +289,7 @@ def test_float64_categories_in_a_float32_model():
     steps = make_column_transformer(
         (pp.OneHotEncoder(dtype="f"), ["dose"]), remainder="passthrough"
     )
-    model = make_pipeline(steps, logistic_regression_in_the_rows_dtype()).fit(frame, TWO)
+    model = make_pipeline(steps, lm.LogisticRegression()).fit(frame, TWO)
     assert assert_parity(model, frame, 1e-6).dtype == np.float32
 
 

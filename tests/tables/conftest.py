@@ -22,10 +22,7 @@ CLEAN = TABLE.to_csv(index=False)
 
 
 def parsed(text, **settings):
-    """Python reads the floats, since pandas 2 is often off in their last digits."""
-    table = pd.read_csv(io.StringIO(text), **settings)
-    cells = pd.read_csv(io.StringIO(text), dtype=str)
-    return table.assign(**{name: cells[name].map(float) for name in table.select_dtypes(float)})
+    return pd.read_csv(io.StringIO(text), **settings)
 
 
 @pytest.fixture(scope="session")

@@ -23,7 +23,8 @@ from tests.importers.test_pipelines import LATER, TABLE, WITH_PINK, Y
 RAW, WINE = load_wine(return_X_y=True)
 REASON = "batches, and the scaling of columns, see a repeated row and a weighted one differently"
 
-CHECKS = parametrize_with_checks(
+
+@parametrize_with_checks(
     [
         TransferClassifier([("conical", 16)]),
         TransferClassifier([("step", 40)]),
@@ -36,10 +37,6 @@ CHECKS = parametrize_with_checks(
     ],
     expected_failed_checks=lambda _: {"check_sample_weight_equivalence_on_dense_data": REASON},
 )
-
-
-# scikit-learn 1.6 gives a generator, which pytest has deprecated.
-@pytest.mark.parametrize(CHECKS.args[0], list(CHECKS.args[1]), **CHECKS.kwargs)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -41,14 +41,6 @@ def _parse(path: Path) -> onnx.ModelProto:
     raise ValueError(f"{str(path)!r} is not an ONNX model: {problem}")
 
 
-def _check_extent(tensor: onnx.TensorProto, size: int) -> None:
-    """Since onnx 1.16 takes the model's word for it."""
-    entries = {entry.key: entry.value for entry in tensor.external_data}
-    offset, length = (int(entries.get(key) or 0) for key in ("offset", "length"))
-    if not 0 <= offset <= offset + length <= size:
-        raise ValueError(f"it has {size} bytes, and {length} are wanted from byte {offset}")
-
-
 def _load_side_file(tensor: onnx.TensorProto, folder: Path | None) -> None:
     name = next((entry.value for entry in tensor.external_data if entry.key == "location"), "")
     subject = f"the model keeps weights in {name!r}"
@@ -59,11 +51,9 @@ def _load_side_file(tensor: onnx.TensorProto, folder: Path | None) -> None:
     if not (folder / name).is_file():
         raise FileNotFoundError(f"{subject}, which is missing from its folder")
     try:
-        _check_extent(tensor, (folder / name).stat().st_size)
         external_data_helper.load_external_data_for_tensor(tensor, str(folder))
     except (ValueError, onnx.checker.ValidationError) as error:
         raise ValueError(f"{subject}, which cannot be read: {str(error)!r}") from None
-    tensor.data_location = onnx.TensorProto.DEFAULT
 
 
 def read_model(source: Any) -> onnx.ModelProto:

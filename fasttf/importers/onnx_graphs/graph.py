@@ -27,7 +27,7 @@ def type_name(code: int) -> str:
 def as_array(tensor: TensorProto) -> Array:
     try:
         return numpy_helper.to_array(tensor)
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         raise ValueError(f"the model's tensor {tensor.name!r} is damaged") from None
 
 

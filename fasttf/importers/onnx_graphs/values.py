@@ -18,7 +18,7 @@ class Rows:
     shape: tuple[int, ...]
     """Of one row."""
 
-    def through(self, chain: Chain) -> "Rows":
+    def through(self, chain: Chain) -> Rows:
         return replace(self, chain=chain)
 
     def axis(self, axis: int) -> int:

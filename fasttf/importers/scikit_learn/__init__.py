@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import sklearn
 
 from fasttf._inputs import Array
 from fasttf.importers.scikit_learn.context import Context
@@ -62,6 +63,9 @@ def _ask(model: Any, context: Context, names: Any, rows: Array) -> dict[str, Any
 
 
 def translate(model: Any, dtype: Precision | None) -> Translation:
+    # Earlier releases compute other answers from the same fitted attributes.
+    if tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 10):
+        raise ImportError(f"convert needs scikit-learn 1.10 or later, not {sklearn.__version__}")
     precision = source_precision(model)
     context = Context(dtype or precision)
     network = as_network(model, None, context)

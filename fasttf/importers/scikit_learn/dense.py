@@ -19,17 +19,16 @@ from fasttf.scale import Scale
 from fasttf.stage import Stage
 from fasttf.voting import Shares
 
-# By name, since releases add and remove some.
 _REGRESSORS = """
     ARDRegression BayesianRidge ElasticNet ElasticNetCV HuberRegressor Lars LarsCV Lasso LassoCV
     LassoLars LassoLarsCV LassoLarsIC LinearRegression MultiTaskElasticNet MultiTaskElasticNetCV
     MultiTaskLasso MultiTaskLassoCV OrthogonalMatchingPursuit OrthogonalMatchingPursuitCV
-    PassiveAggressiveRegressor QuantileRegressor Ridge RidgeCV SGDRegressor TheilSenRegressor
+    QuantileRegressor Ridge RidgeCV SGDRegressor TheilSenRegressor
 """
 _GENERALIZED = "GammaRegressor PoissonRegressor TweedieRegressor"
 _CLASSIFIERS = """
-    LogisticRegression LogisticRegressionCV PassiveAggressiveClassifier Perceptron RidgeClassifier
-    RidgeClassifierCV SGDClassifier
+    LogisticRegression LogisticRegressionCV Perceptron RidgeClassifier RidgeClassifierCV
+    SGDClassifier
 """
 _INVERSE_LINKS = {"IdentityLink": "linear", "LogLink": "exp"}
 
@@ -52,17 +51,10 @@ def _generalized(model: Any, context: Context) -> Network:
 
 
 def _probabilities(model: Any, width: int, context: Context) -> Stage:
-    settings = model.get_params()
-    is_one_against_rest = (
-        width == 1
-        or type(model) is linear_model.SGDClassifier
-        # Older releases fit several classes that way too.
-        or settings.get("multi_class") == "ovr"
-        or (settings["solver"] == "liblinear" and settings.get("multi_class") != "multinomial")
-    )
+    is_one_against_rest = width == 1 or type(model) is linear_model.SGDClassifier
     if not is_one_against_rest:
         return Activation("softmax", width)
-    if settings.get("loss") == "modified_huber":
+    if getattr(model, "loss", None) == "modified_huber":
         each = Activation("semilinear", width)
     elif width > 1 and context.dtype == FLOAT32 != model.coef_.dtype:
         # From logarithms, down to where the source's logistic underflows rather than float32's.
@@ -74,9 +66,7 @@ def _probabilities(model: Any, width: int, context: Context) -> Stage:
         ]
         return Network([*logarithms, Activation("softmax", width)])
     else:
-        each = Activation(
-            "logistic", width, s=1 - (settings.get("multi_class") == "multinomial") / 2
-        )
+        each = Activation("logistic", width)
     return joined([each, Shares(width)] if width > 1 else [each])
 
 
@@ -125,5 +115,4 @@ DENSE_MODELS: dict[type, Callable[[Any, Context], Network]] = {
         (_CLASSIFIERS, _classifier),
     )
     for name in names.split()
-    if hasattr(linear_model, name)
 }

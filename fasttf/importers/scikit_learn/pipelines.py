@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-import sklearn
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
+from sklearn.frozen import FrozenEstimator
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import Pipeline
@@ -29,17 +29,14 @@ from fasttf.voting import Shares
 
 _PREDICTORS = DENSE_MODELS | KERNEL_MACHINES | {GaussianProcessRegressor: process_mean}
 _KNOWN = {*_PREDICTORS, *TRANSFORMERS, ColumnTransformer, CalibratedClassifierCV}
-# From 1.10, calibration prefers probabilities to scores, and takes their logits.
-_CALIBRATES_LOGITS = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10)
 
 
 def _unwrapped(model: Any) -> list[Any]:
-    is_own = type(model).__module__.startswith("sklearn.")
     if type(model) is Pipeline:
         return [step for _, part in model.steps for step in _unwrapped(part)]
-    if is_own and type(model).__name__ == "FrozenEstimator":
+    if type(model) is FrozenEstimator:
         return _unwrapped(model.estimator)
-    if is_own and isinstance(model, BaseSearchCV):
+    if isinstance(model, BaseSearchCV) and type(model).__module__.startswith("sklearn."):
         if not model.refit:
             raise refusal(model, "with refit=False: it keeps no best estimator")
         check_is_fitted(model)
@@ -113,12 +110,11 @@ def _curve_of_logit(width: int, column: int, a: float, b: float, least: float) -
 
 def _calibrated_fold(fold: Any, origins: Origins, context: Context) -> list[Stage]:
     base, k = as_network(fold.estimator, origins, context), len(fold.classes)
-    preferred = ["predict_proba", "decision_function"][:: 1 if _CALIBRATES_LOGITS else -1]
-    method = next(name for name in preferred if hasattr(fold.estimator, name))
+    method = "predict_proba" if hasattr(fold.estimator, "predict_proba") else "decision_function"
     stages = [*base.layers, *([base.heads[method]] if method in base.heads else [])]
     slopes, offsets = np.transpose([(curve.a_, curve.b_) for curve in fold.calibrators])
     width = stages[-1].n_outputs
-    if _CALIBRATES_LOGITS and method == "predict_proba":
+    if method == "predict_proba":
         columns = [width - 1] if width <= 2 else range(len(slopes))
         least = float(np.finfo(source_precision(fold.estimator)).eps)
         curves = zip(columns, slopes, offsets, strict=True)

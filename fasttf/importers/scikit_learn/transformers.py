@@ -76,8 +76,8 @@ def _imputer(imputer: Any, origins: Origins, context: Context) -> Step:
     if not kept:
         raise refusal(imputer, "when all its columns are empty")
     values = imputer.statistics_[kept]
-    if values.dtype.kind == "f":  # as it rounds them; older releases do not
-        values = values.astype(getattr(imputer, "_fill_dtype", float))
+    if values.dtype.kind == "f":  # as it rounds them
+        values = values.astype(imputer._fill_dtype)
     fills = [_fill(imputer, origins[i], v, context) for i, v in zip(kept, values, strict=True)]
     # A fill of the wrong kind is as unknown to the next step as the gap that it would fill.
     pairs = [
@@ -94,14 +94,7 @@ def _imputer(imputer: Any, origins: Origins, context: Context) -> Step:
     return [Concat([joined(stages), joined(flags)])], results
 
 
-def _counts_unknown_as_rare(encoder: Any) -> list[bool]:
-    """For each column. Releases differ on "warn", so the encoder is asked."""
-    is_valid = np.zeros((1, len(encoder.categories_)), bool)
-    encoder._map_infrequent_categories(np.zeros(is_valid.shape, int), is_valid, {})
-    return [bool(joins) for joins in is_valid[0]]
-
-
-def _places(encoder: Any, column: int, joins_rare: bool) -> tuple[list[int], str | int]:
+def _places(encoder: Any, column: int) -> tuple[list[int], str | int]:
     """Of each category's indicator, and the rule for unknown ones."""
     places = np.arange(len(encoder.categories_[column]))
     groups = (
@@ -114,6 +107,7 @@ def _places(encoder: Any, column: int, joins_rare: bool) -> tuple[list[int], str
         places = np.where(places == dropped, -1, places - (places > dropped))
     if encoder.handle_unknown == "error":
         return places.tolist(), "error"
+    joins_rare = groups is not None and encoder.handle_unknown != "ignore"
     return places.tolist(), int(places[rare]) if joins_rare else "ignore"
 
 
@@ -136,8 +130,7 @@ def _encoder(encoder: Any, origins: Origins, context: Context) -> Step:
         if origin is not None and is_empty:
             context.as_number(encoder, origin, "")
         categories.append([context.as_number(encoder, origin, value) for value in known])
-    columns = enumerate(_counts_unknown_as_rare(encoder))
-    places, unknown = zip(*(_places(encoder, *column) for column in columns), strict=True)
+    places, unknown = zip(*(_places(encoder, i) for i in range(len(origins))), strict=True)
     stage = OneHot(categories, unknown, places)
     return [stage], context.consume(origins, stage.n_outputs)
 
