@@ -86,6 +86,7 @@ class ModelRows:
             self._examples[position] = set(sorted(known)[: _MOST_EXAMPLES + 1])
 
     def _column(self, batch: Batch, index: int, position: int) -> Array:
+        values: Array
         if index in self._coders:
             column = cells.as_text(batch.columns[position], self._source.names[position])
             texts, places = distinct(column)

@@ -34,8 +34,9 @@ def solve_head(
             yield both, shares[part, None]
 
     # Centred before they are multiplied, since wide units are all nearly the same constant.
-    means = sum((both * share).sum(axis=0) for both, share in blocks()) / shares.sum()
-    products: Array = np.zeros((m + k, m + k))
+    totals = [(both * share).sum(axis=0) for both, share in blocks()]
+    means: Array = np.sum(totals, axis=0) / shares.sum()
+    products = np.zeros((m + k, m + k))
     for both, share in blocks():
         centred = (both - means) * np.sqrt(share)
         products += centred.T @ centred
