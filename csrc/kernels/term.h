@@ -22,6 +22,7 @@ typedef struct {
     vec (*merge)(vec earlier, vec later); /* joins the results of two blocks of features */
     bool has_lone_units;
     bool crosses_panels;  /* is light and common enough to spend code on few rows of few features */
+    bool goes_abreast;    /* and on few rows of many features */
     bool needs_padded_y;  /* of every job, which spares it the code for parts of vectors */
     bool ignores_padding; /* a step on zeros changes nothing */
 } term;

@@ -76,9 +76,9 @@ INLINE void step_tile(const term *t, size_t n_rows, size_t n_vectors, size_t n_f
     }
 }
 
-INLINE void unit_tile(const term *t, size_t n_rows, size_t n_vectors, const strip *s)
+INLINE void start_tile(const term *t, size_t n_rows, size_t n_vectors, const strip *s,
+                       vec results[][TILE_VECTORS])
 {
-    vec results[FTF_TILE_ROWS][TILE_VECTORS];
     UNROLLED
     for (size_t v = 0; v < n_vectors; v++) {
         vec start = s->starts ? v_load(s->starts + v * LANES) : v_splat(t->neutral);
@@ -86,6 +86,24 @@ INLINE void unit_tile(const term *t, size_t n_rows, size_t n_vectors, const stri
         for (size_t row = 0; row < n_rows; row++)
             results[row][v] = start;
     }
+}
+
+INLINE void end_tile(const term *t, size_t n_rows, size_t n_vectors, const strip *s,
+                     vec results[][TILE_VECTORS])
+{
+    const size_t last_count = t->needs_padded_y ? LANES : s->n_units - (n_vectors - 1) * LANES;
+    if (__builtin_expect(s->merges, 0))
+        exchange(t, n_rows, n_vectors, last_count, s, results, true);
+    if (t->height > 2 && __builtin_expect(last_count >= LANES, 1))
+        exchange(t, n_rows, n_vectors, LANES, s, results, false);
+    else
+        exchange(t, n_rows, n_vectors, last_count, s, results, false);
+}
+
+INLINE void unit_tile(const term *t, size_t n_rows, size_t n_vectors, const strip *s)
+{
+    vec results[FTF_TILE_ROWS][TILE_VECTORS];
+    start_tile(t, n_rows, n_vectors, s, results);
 
     const real *values = s->values, *weights = s->weights;
     const real *x = s->x, *const x_end = x + s->n_features;
@@ -101,14 +119,7 @@ INLINE void unit_tile(const term *t, size_t n_rows, size_t n_vectors, const stri
         values = s->values + i * s->next_offset;
         step_tile(t, n_rows, n_vectors, 1, s, x, &values, &weights, results);
     }
-
-    const size_t last_count = t->needs_padded_y ? LANES : s->n_units - (n_vectors - 1) * LANES;
-    if (__builtin_expect(s->merges, 0))
-        exchange(t, n_rows, n_vectors, last_count, s, results, true);
-    if (t->height > 2 && __builtin_expect(last_count >= LANES, 1))
-        exchange(t, n_rows, n_vectors, LANES, s, results, false);
-    else
-        exchange(t, n_rows, n_vectors, last_count, s, results, false);
+    end_tile(t, n_rows, n_vectors, s, results);
 }
 
 INLINE real fold_lanes(const term *t, vec results)
@@ -166,24 +177,61 @@ INLINE bool crosses_panels(const term *t, size_t height, size_t n_vectors)
     return t->crosses_panels && height < t->height && n_vectors == TILE_VECTORS;
 }
 
+/* One or two rows of a narrow panel have too few sums to hide the delay of each step, so they take
+ * several panels side by side. */
+#define MOST_ABREAST ((size_t)4)
+
+INLINE bool goes_abreast(const term *t) { return t->goes_abreast && TILE_VECTORS == 2; }
+
 INLINE size_t count_panels(const term *t, const ftf_tile_job *job, size_t n_units)
 {
     enum { MOST_FEATURES = 16, MOST_UNITS = 2048 / sizeof(real) }; /* which stay in L1 */
-    if (!crosses_panels(t, job->n_rows, TILE_VECTORS) || job->n_features > MOST_FEATURES)
+    const size_t most = job->n_features <= MOST_FEATURES ? MOST_UNITS / PANEL_UNITS
+                        : goes_abreast(t)                ? MOST_ABREAST
+                                                         : 1;
+    if (!crosses_panels(t, job->n_rows, TILE_VECTORS))
         return 1;
-    return ftf_max(ftf_min(n_units, MOST_UNITS) / PANEL_UNITS, 1);
+    return ftf_max(ftf_min(n_units / PANEL_UNITS, most), 1);
+}
+
+INLINE strip skip_panels(strip s, size_t count)
+{
+    s.values += count * s.panel_stride;
+    s.starts = s.starts ? s.starts + count * PANEL_UNITS : NULL;
+    s.y += count * PANEL_UNITS;
+    s.n_panels -= count;
+    return s;
+}
+
+INLINE void tiles_abreast(const term *t, size_t height, size_t count, strip s)
+{
+    vec results[MOST_ABREAST][TILE_VECTORS];
+    strip own[MOST_ABREAST];
+    s.n_units = PANEL_UNITS;
+    UNROLLED
+    for (size_t i = 0; i < count; i++) {
+        own[i] = skip_panels(s, i);
+        start_tile(t, height, TILE_VECTORS, own + i, results + i * height);
+    }
+    for (size_t feature = 0; feature < s.n_features; feature++) {
+        UNROLLED
+        for (size_t i = 0; i < count; i++)
+            step_tile(t, height, TILE_VECTORS, 1, &s, s.x + feature, &own[i].values,
+                      &own[i].weights, results + i * height);
+    }
+    UNROLLED
+    for (size_t i = 0; i < count; i++)
+        end_tile(t, height, TILE_VECTORS, own + i, results + i * height);
 }
 
 INLINE void cross_panels(const term *t, size_t height, strip s)
 {
-    for (;;) {
+    for (; goes_abreast(t) && height == 1 && s.n_panels >= 4; s = skip_panels(s, 4))
+        tiles_abreast(t, height, 4, s);
+    for (; goes_abreast(t) && height <= 2 && s.n_panels >= 2; s = skip_panels(s, 2))
+        tiles_abreast(t, height, 2, s);
+    for (; s.n_panels > 0; s = skip_panels(s, 1))
         unit_tile(t, height, TILE_VECTORS, &s);
-        if (--s.n_panels == 0)
-            return;
-        s.values += s.panel_stride;
-        s.starts = s.starts ? s.starts + PANEL_UNITS : NULL;
-        s.y += PANEL_UNITS;
-    }
 }
 
 /* Runs as many tiles of this height as fit. No vectors means a lone unit. */
@@ -213,6 +261,8 @@ INLINE void run_strip(const term *t, size_t n_vectors, strip s, size_t n_rows)
     run_height(t, height, n_vectors, &s, &n_rows);
     if (s.fetch)
         return;
+    if (goes_abreast(t) && n_vectors == TILE_VECTORS && n_rows != 4)
+        run_height(t, 3, n_vectors, &s, &n_rows);
     if (height > 4)
         run_height(t, 2, n_vectors, &s, &n_rows);
     if (height > 1)

@@ -7,7 +7,8 @@ INLINE vec square(vec sum, vec x, const operands *with)
     vec z = x - *with->planes;
     return v_fma(z, z, sum);
 }
-FETCHING_TILE_KERNEL(square, SUM, .height = 6, .has_lone_units = true, .crosses_panels = true)
+FETCHING_TILE_KERNEL(square, SUM, .height = 6, .has_lone_units = true, .crosses_panels = true,
+                     .goes_abreast = true)
 
 INLINE vec known_square(vec sum, vec x, const operands *with) { return square(sum, x, with); }
 TILE_KERNEL(known_square, METRIC_SUM, .height = 4, .may_skip = true)

@@ -3,7 +3,7 @@
 
 INLINE vec product(vec sum, vec x, const operands *with) { return v_fma(x, *with->planes, sum); }
 FETCHING_TILES(product, SUM, .height = 6, .has_lone_units = true, .ignores_padding = true,
-               .crosses_panels = true)
+               .crosses_panels = true, .goes_abreast = true)
 
 /* The panels, then the lone units together, then the rows that filled no tile of those. */
 static __attribute__((noinline)) void product_in_parts(ftf_tile_job part)
