@@ -21,16 +21,31 @@ ftf_packed KERNEL(plan)(size_t n_units, size_t n_features, size_t n_planes,
     return packed;
 }
 
+/* Fewer rows than lanes, of at least as many features, with zeros for the lanes that are left. */
+static void turn_last_rows(ftf_view rows, size_t count, size_t d, real *to, size_t width)
+{
+    for (size_t next = 0; next < d; next += LANES) {
+        const size_t i = v_step_start(next, d);
+        v_turn_square(rows.data + i * sizeof(real), rows.row_stride, (char *)(to + i * width),
+                      (ptrdiff_t)(width * sizeof(real)), count, LANES, LANES);
+    }
+}
+
 static void pack_panel(const ftf_packed *packed, const ftf_view *planes, size_t unit,
                        size_t n_columns)
 {
-    const size_t count = ftf_min(PANEL_UNITS, packed->first_lone_unit - unit);
-    const size_t width = padded(count), n_planes = packed->n_planes;
+    size_t count = ftf_min(PANEL_UNITS, packed->first_lone_unit - unit), n_padded_lines = 0;
+    const size_t width = padded(count), n_planes = packed->n_planes, n_spare = count % LANES;
     real *panel = (real *)packed->values + packed_offset(packed, unit);
-    if (count < width)
-        for (size_t line = 1; line <= packed->n_features * n_planes; line++)
-            v_store(panel + line * width - LANES, v_splat(0));
-    for (size_t plane = 0; plane < n_planes; plane++) {
+    if (n_spare && n_planes == 1 && n_columns >= LANES && ftf_has_plain_rows(planes, n_columns)) {
+        count -= n_spare;
+        n_padded_lines = n_columns;
+        turn_last_rows(ftf_view_from(planes, unit + count, 0), n_spare, n_columns, panel + count,
+                       width);
+    }
+    for (size_t line = n_padded_lines; n_spare && line < packed->n_features * n_planes; line++)
+        v_store(panel + (line + 1) * width - LANES, v_splat(0));
+    for (size_t plane = 0; count > 0 && plane < n_planes; plane++) {
         ftf_view from = ftf_view_from(&planes[plane], unit, 0);
         ftf_view to =
             ftf_transposed(ftf_dense_view(panel + plane * width, from.dtype, width * n_planes));

@@ -72,7 +72,10 @@ static size_t count_slices(const ftf_stage *root, size_t n_rows, double n_passes
     while (n_slices > 2 && (n_rows < 48 * n_slices || work < 40 * upkeep * (double)n_slices ||
                             n_slices * root->totals_bytes > MOST_TOTALS_BYTES))
         n_slices /= 2;
-    return n_rows < 48 || work < 16 * upkeep ? 1 : n_slices;
+    /* Totals that leave L2 cost more, and threads can share each product of a dense chain instead.
+     */
+    const bool prefers_one = root->apply_slopes && root->totals_bytes > FTF_MOST_CACHED_WEIGHTS;
+    return n_rows < 48 || work < (prefers_one ? 160 : 16) * upkeep ? 1 : n_slices;
 }
 
 /* A tall block fetches the weights less often, but what it keeps may then leave the cache. */
