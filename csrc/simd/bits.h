@@ -2,7 +2,8 @@
 
 #include "simd/vec.h"
 
-/* Adds neighbouring fields of ever more bits. No kernel set has an instruction for it. */
+#ifndef HAS_COUNT_BITS
+/* Adds neighbouring fields of ever more bits. */
 INLINE vec_bits v_count_bits(vec_bits bits)
 {
     const real_bits ones = ~(real_bits)0;
@@ -14,3 +15,4 @@ INLINE vec_bits v_count_bits(vec_bits bits)
         bits += bits >> shift;
     return bits & 0x7f;
 }
+#endif

@@ -57,4 +57,11 @@ INLINE unsigned v_mask_bits(mask where)
 #endif
 }
 
+#define HAS_COUNT_BITS
+INLINE vec_bits v_count_bits(vec_bits bits)
+{
+    const uint32x4_t counts = vpaddlq_u16(vpaddlq_u8(vcntq_u8((uint8x16_t)bits)));
+    return BY_DTYPE((vec_bits)counts, (vec_bits)vpaddlq_u32(counts));
+}
+
 #include "simd/lanewise.h"

@@ -167,6 +167,23 @@ INLINE vec v_load_first(const real *from, size_t count, real filler)
     mask wanted = v_less(X86(loadu)(lane_numbers), v_splat((real)(int)count));
     return v_select(wanted, X86(maskload)(from, (__m256i)wanted), v_splat(filler));
 }
+
+/* Looks up each half of a byte. */
+#define HAS_COUNT_BITS
+INLINE vec_bits v_count_bits(vec_bits bits)
+{
+    const __m256i half = _mm256_set1_epi8(15);
+    const __m256i counts =
+        _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
+    const __m256i bytes = _mm256_add_epi8(_mm256_shuffle_epi8(counts, (__m256i)bits & half),
+                                          _mm256_shuffle_epi8(counts, (__m256i)(bits >> 4) & half));
+#if REAL_BITS == 32
+    return (vec_bits)_mm256_madd_epi16(_mm256_maddubs_epi16(bytes, _mm256_set1_epi8(1)),
+                                       _mm256_set1_epi16(1));
+#else
+    return (vec_bits)_mm256_sad_epu8(bytes, _mm256_setzero_si256());
+#endif
+}
 #endif
 
 #include "simd/lanewise.h"
