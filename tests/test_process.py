@@ -13,6 +13,7 @@ def test_import_brings_in_numpy_alone():
         import sys
         before = set(sys.modules)
         import fasttf
+        assert "numpy.random" not in sys.modules
         new = {name.partition(".")[0] for name in set(sys.modules) - before}
         print(*sorted(n for n in new - sys.stdlib_module_names if "cython" not in n))
     """

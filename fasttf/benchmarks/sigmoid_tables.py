@@ -15,7 +15,7 @@ NETWORK = "-".join(map(str, sigmoids.NETWORK_WIDTHS))
 
 def _speed_cells(record: Record, unit: str) -> list[str]:
     return [
-        f"{record[unit]:.3g} ±{record['spread'] / 2:3.0%}",
+        f"{record[unit]:{'.3g' if record[unit] < 100 else ',.0f'}} ±{record['spread'] / 2:3.0%}",
         f"{record['speedup_over_scalar_logistic']:.1f}x",
         f"{record['speedup_over_vector_logistic']:.2f}x",
     ]

@@ -15,6 +15,7 @@ from fasttf.distance import kneighbors
 from fasttf.layer import Layer
 
 Arrays = dict[str, Any]
+type Generator = np.random.Generator  # lazily, or `import fasttf` would take half as long again
 
 # The deviation of a fan-in unit's activation, where 1 would be too wide or too narrow for it.
 _GAINS = {"logistic": 2, "value_unit": 0.4, "exp": 0.3, "power": 0.5, "softmax": 1.5}
@@ -36,7 +37,7 @@ class Site:
 
     layer: Layer
     rows: Array
-    generator: np.random.Generator
+    generator: Generator
     place_centers: Callable[[Array, int], Array]
     has_local_widths: bool
 
