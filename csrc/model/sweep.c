@@ -72,8 +72,7 @@ static size_t count_slices(const ftf_stage *root, size_t n_rows, double n_passes
     while (n_slices > 2 && (n_rows < 48 * n_slices || work < 40 * upkeep * (double)n_slices ||
                             n_slices * root->totals_bytes > MOST_TOTALS_BYTES))
         n_slices /= 2;
-    /* Totals that leave L2 cost more, and threads can share each product of a dense chain instead.
-     */
+    /* Totals beyond L2 cost more, and in a dense chain threads can share each product instead. */
     const bool prefers_one = root->apply_slopes && root->totals_bytes > FTF_MOST_CACHED_WEIGHTS;
     return n_rows < 48 || work < (prefers_one ? 160 : 16) * upkeep ? 1 : n_slices;
 }
