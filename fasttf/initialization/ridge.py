@@ -34,8 +34,8 @@ def solve_head(
             yield both, shares[part, None]
 
     # Centred before they are multiplied, since wide units are all nearly the same constant.
-    totals = [(both * share).sum(axis=0) for both, share in blocks()]
-    means: Array = np.sum(totals, axis=0) / shares.sum()
+    totals = ((both * share).sum(axis=0) for both, share in blocks())
+    means: Array = sum(totals, np.zeros(m + k)) / shares.sum()
     products = np.zeros((m + k, m + k))
     for both, share in blocks():
         centred = (both - means) * np.sqrt(share)
